@@ -1,0 +1,1 @@
+"""Bundled studies and config groups, read by Hydra as `pkg://hdreg_sim_conf`."""

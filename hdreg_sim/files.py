@@ -1,0 +1,38 @@
+"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+
+import os
+from pathlib import Path
+
+from hdreg_sim.errors import InputError
+
+PARTIAL = ".partial-"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250"]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b"" if path.stat().st_size > limit else file.read(limit + 1)
+        if len(data) > limit or path.stat().st_size > limit:
+            raise InputError(f"{path} is larger than the limit of {limit // 2**20} MB")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    return data
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1).best()
+    if best is None:
+        raise InputError(f"{path} is not text in {encoding or 'UTF-8, UTF-16 or a Windows encoding'}")
+    return str(best)
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    temporary = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+    try:
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,80 @@
+"""Errors of whole paths, and least squares from a triangular factor."""
+
+import numpy as np
+
+from hdreg_sim.kernels.cholesky import backward, forward, inverse_diagonal
+from hdreg_sim.kernels.compiler import Array, kernel
+from hdreg_sim.kernels.lanes import at, fma, load_until, splat, store_until
+from hdreg_sim.kernels.vectors import clear, dot, set_scaled
+
+
+@kernel
+def squared_errors(X: Array, weights: Array, y: Array, errors: Array) -> None:
+    """errors[b, l] = |y[b] - X[b] weights[b, :, l]|^2."""
+    items, rows, p = X.shape
+    points = weights.shape[2]
+    used = np.empty(p, np.int64)
+    for b in range(items):
+        W, out, count = at(weights, b), at(errors, b), 0
+        clear(out, points)
+        for j in range(p):  # most columns of a sparse path never move
+            row = at(W, j * points)
+            if row[points - 1] != 0 or dot(row, row, points) != 0:
+                used[count] = j
+                count += 1
+        for g in range(0, points, 32):
+            e0 = e1 = e2 = e3 = splat(0.0)
+            for i in range(rows):
+                x = at(at(X, b), i * p)
+                r0 = r1 = r2 = r3 = splat(-y[b, i])
+                for place in range(count):
+                    value, row = splat(x[used[place]]), at(W, used[place] * points)
+                    r0 = fma(value, load_until(row, g, points), r0)
+                    r1 = fma(value, load_until(row, g + 8, points), r1)
+                    r2 = fma(value, load_until(row, g + 16, points), r2)
+                    r3 = fma(value, load_until(row, g + 24, points), r3)
+                e0, e1, e2, e3 = fma(r0, r0, e0), fma(r1, r1, e1), fma(r2, r2, e2), fma(r3, r3, e3)
+            store_until(e0, out, g, points)
+            store_until(e1, out, g + 8, points)
+            store_until(e2, out, g + 16, points)
+            store_until(e3, out, g + 24, points)
+
+
+@kernel
+def distances(X: Array, coef: Array, y: Array, mean: Array, rss: Array, loss: Array) -> None:
+    """The squared distances of one fit for each sample (intercept first) from y and from E y."""
+    items, n, p = X.shape
+    for b in range(items):
+        rss[b] = loss[b] = 0.0
+        for i in range(n):
+            fitted = coef[b, 0] + dot(at(at(X, b), i * p), at(at(coef, b), 1), p)
+            rss[b] += (y[b, i] - fitted) ** 2
+            loss[b] += (mean[b, i] - fitted) ** 2
+
+
+@kernel
+def back_substitution(Z: Array, z: Array, coef: Array, variance: Array) -> None:
+    """Least squares for triangular Z of full rank, and the diagonal of (Z'Z)^-1."""
+    items, _, p = Z.shape
+    U, work = np.empty((p, p)), np.empty(p)
+    for b in range(items):
+        set_scaled(at(U, 0), 1.0, at(Z, b), p * p)
+        for j in range(p):
+            U[j, j] = 1.0 / U[j, j]
+        set_scaled(at(coef, b), 1.0, at(z, b), p)
+        backward(at(U, 0), p, p, at(coef, b))
+        for j in range(p):
+            variance[b, j] = inverse_diagonal(at(U, 0), p, p, j, at(work, 0))
+
+
+@kernel
+def whiten(Z: Array, A: Array) -> None:
+    """Replace each row a of A by Z^-T a, for triangular Z: its squared length is a'(Z'Z)^-1 a."""
+    items, _, p = Z.shape
+    U = np.empty((p, p))
+    for b in range(items):
+        set_scaled(at(U, 0), 1.0, at(Z, b), p * p)
+        for j in range(p):
+            U[j, j] = 1.0 / U[j, j]
+        for row in range(A.shape[1]):
+            forward(at(U, 0), p, p, at(at(A, b), row * p))

@@ -1,0 +1,174 @@
+"""Operations on short vectors, given as pointers. A matrix is a pointer and a row length."""
+
+import math
+
+from hdreg_sim.kernels.compiler import helper
+from hdreg_sim.kernels.lanes import (
+    Pointer,
+    at,
+    fma,
+    load,
+    load_until,
+    splat,
+    store,
+    store_until,
+    total,
+)
+
+SHORT = 4  # below this length, moving data in and out of lanes costs more than it saves
+
+
+@helper
+def dot(x: Pointer, y: Pointer, n: int) -> float:
+    j = 0
+    if n < SHORT:
+        result = 0.0
+        while j < n:
+            result += x[j] * y[j]
+            j += 1
+        return result
+    sums = splat(0.0)
+    while j + 8 < n:
+        sums = fma(load(x, j), load(y, j), sums)
+        j += 8
+    return total(fma(load_until(x, j, n), load_until(y, j, n), sums))
+
+
+@helper
+def add_scaled(y: Pointer, a: float, x: Pointer, n: int) -> None:
+    """y += a x."""
+    j = 0
+    if n < SHORT:
+        while j < n:
+            y[j] += a * x[j]
+            j += 1
+        return
+    factor = splat(a)
+    while j + 8 < n:
+        store(fma(factor, load(x, j), load(y, j)), y, j)
+        j += 8
+    store_until(fma(factor, load_until(x, j, n), load_until(y, j, n)), y, j, n)
+
+
+@helper
+def set_scaled(y: Pointer, a: float, x: Pointer, n: int) -> None:
+    """y = a x. The two may overlap if y does not start after x."""
+    j = 0
+    if n < SHORT:
+        while j < n:
+            y[j] = a * x[j]
+            j += 1
+        return
+    factor, zero = splat(a), splat(0.0)
+    while j + 8 < n:
+        store(fma(factor, load(x, j), zero), y, j)
+        j += 8
+    store_until(fma(factor, load_until(x, j, n), zero), y, j, n)
+
+
+@helper
+def clear(y: Pointer, n: int) -> None:
+    for j in range(n):
+        y[j] = 0.0
+
+
+@helper
+def add_rows(y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, rows: int, n: int) -> None:
+    """y += a M'w, for the first n columns of M."""
+    j = 0
+    if n < SHORT:
+        while j < n:
+            result, i = 0.0, 0
+            while i < rows:
+                result += w[i] * M[i * stride + j]
+                i += 1
+            y[j] += a * result
+            j += 1
+        return
+    # Sixteen rows at a time: few enough streams for the prefetcher when M is wide.
+    for first in range(0, rows, 16):
+        last = min(first + 16, rows)
+        for j in range(0, n, 32):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for i in range(first, last):
+                row, weight = at(M, i * stride), splat(w[i])
+                s0 = fma(weight, load_until(row, j, n), s0)
+                s1 = fma(weight, load_until(row, j + 8, n), s1)
+                s2 = fma(weight, load_until(row, j + 16, n), s2)
+                s3 = fma(weight, load_until(row, j + 24, n), s3)
+            store_until(fma(splat(a), s0, load_until(y, j, n)), y, j, n)
+            store_until(fma(splat(a), s1, load_until(y, j + 8, n)), y, j + 8, n)
+            store_until(fma(splat(a), s2, load_until(y, j + 16, n)), y, j + 16, n)
+            store_until(fma(splat(a), s3, load_until(y, j + 24, n)), y, j + 24, n)
+
+
+@helper
+def add_products(
+    C: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int, i: int, n: int
+) -> None:
+    """C += a M'M in rows i to i + 3 and columns i to n - 1. M has row length `step`."""
+    i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+    c0, c1, c2, c3 = at(C, i * stride), at(C, i1 * stride), at(C, i2 * stride), at(C, i3 * stride)
+    for j in range(i, n, 16):
+        s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = splat(0.0)
+        for r in range(rows):
+            row = at(M, r * step)
+            left, right = load_until(row, j, n), load_until(row, j + 8, n)
+            s0, t0 = fma(splat(row[i]), left, s0), fma(splat(row[i]), right, t0)
+            s1, t1 = fma(splat(row[i1]), left, s1), fma(splat(row[i1]), right, t1)
+            s2, t2 = fma(splat(row[i2]), left, s2), fma(splat(row[i2]), right, t2)
+            s3, t3 = fma(splat(row[i3]), left, s3), fma(splat(row[i3]), right, t3)
+        for k in (j, j + 8):
+            # All loads come first, because the last rows may be one and the same.
+            s0 = fma(splat(a), s0, load_until(c0, k, n))
+            s1 = fma(splat(a), s1, load_until(c1, k, n))
+            s2 = fma(splat(a), s2, load_until(c2, k, n))
+            s3 = fma(splat(a), s3, load_until(c3, k, n))
+            store_until(s0, c0, k, n)
+            store_until(s1, c1, k, n)
+            store_until(s2, c2, k, n)
+            store_until(s3, c3, k, n)
+            s0, s1, s2, s3 = t0, t1, t2, t3
+
+
+@helper
+def add_gram(C: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int, n: int) -> None:
+    """C += a M'M. Only the upper triangle of C is right afterwards."""
+    for first in range(0, rows, 64):
+        for i in range(0, n, 4):
+            add_products(C, stride, a, at(M, first * step), step, min(64, rows - first), i, n)
+
+
+@helper
+def rotate(x: Pointer, y: Pointer, cos: float, sin: float, n: int) -> None:
+    """The Givens rotation (x, y) <- (cos x + sin y, cos y - sin x)."""
+    zero = splat(0.0)
+    for j in range(0, n, 8):
+        u, v = load_until(x, j, n), load_until(y, j, n)
+        store_until(fma(splat(cos), u, fma(splat(sin), v, zero)), x, j, n)
+        store_until(fma(splat(cos), v, fma(splat(-sin), u, zero)), y, j, n)
+
+
+@helper
+def reflect(
+    M: Pointer, stride: int, rows: int, n: int, j: int, least: float, work: Pointer
+) -> bool:
+    """Householder: gather column j into the first row, unless its squared length is <= least.
+
+    `work` needs rows + n entries.
+    """
+    v, image = work, at(work, rows)
+    for i in range(rows):
+        v[i] = M[i * stride + j]
+    square = dot(v, v, rows)
+    if square <= least:
+        return False
+    head = -math.copysign(math.sqrt(square), v[0])
+    v[0] -= head
+    clear(image, n)
+    add_rows(image, 1.0 / (head * v[0]), v, M, stride, rows, n)
+    for i in range(rows):
+        add_scaled(at(M, i * stride), v[i], image, n)
+        M[i * stride + j] = 0.0
+    M[j] = head
+    return True

@@ -12,14 +12,14 @@ _HOMES = {
     "load": "api.studies",
     "replay": "api.studies",
     "fit": "api.fits",
-    "compare": "api.fits",
+    "compare": "api.real_data",
     "linear_model": "api.fits",
     "principal_components": "api.fits",
     "components": "api.fits",
     "prostate": "api.fits",
     "Regressor": "api.regressor",
 }
-__all__ = ["InputError", "RunError", "__version__", *_HOMES]  # noqa: PLE0604
+__all__ = ["InputError", "RunError", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,9 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
 
     best = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1).best()
     if best is None:
-        raise InputError(f"{path} is not text in {encoding or 'UTF-8, UTF-16 or a Windows encoding'}")
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or a Windows encoding'}"
+        )
     return str(best)
 
 

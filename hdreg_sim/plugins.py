@@ -6,10 +6,11 @@ import importlib.abc
 import importlib.util
 import inspect
 import pkgutil
+import random
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -22,6 +23,23 @@ from hdreg_sim.settings import Settings
 
 # Plug-ins need not be thread-safe, and their warnings and global random state are process-wide.
 LOCK = threading.RLock()
+
+
+@contextmanager
+def seeded(rng: Any) -> Iterator[int]:
+    """Seed the global generators that a plug-in may use, and put them back afterwards."""
+    import numpy as np
+
+    seed = int(rng.integers(2**31))
+    with LOCK:
+        generator, state = np.random.get_bit_generator(), random.getstate()
+        np.random.set_bit_generator(np.random.SFC64(seed))
+        random.seed(seed)
+        try:
+            yield seed
+        finally:
+            np.random.set_bit_generator(generator)
+            random.setstate(state)
 
 
 class _Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):

@@ -97,8 +97,8 @@ def of_kind(what: str, kinds: Mapping[str, type[Model]]) -> Callable[[Any], Any]
     return build
 
 
-def parse(build: Callable[[Any], Model], data: Any, where: str = "") -> Model:
-    """Run a validator, and turn its first complaint into an error that names the key."""
+def parse(build: Callable[[Any], Item], data: Any, where: str = "") -> Item:
+    """Run a validator or a check, and turn its complaint into an error that names the key."""
     try:
         return build(data)
     except ValidationError as failure:

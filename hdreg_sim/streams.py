@@ -18,7 +18,9 @@ class Streams:
 
     def generator(self, purpose: str, index: int) -> np.random.Generator:
         key = (zlib.crc32(purpose.encode()), index, self.scenario)
-        return np.random.Generator(np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key)))
+        return np.random.Generator(
+            np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key))
+        )
 
     def draw(self, purpose: str, replicates: range, size: int, sampler: Sampler) -> NDArray[Any]:
         """`sampler(rng, count)` for these replicates, each of about `size` numbers.

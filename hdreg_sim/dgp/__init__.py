@@ -1,0 +1,1 @@
+"""Data-generating processes: a design, coefficients and noise. Knows no estimator."""

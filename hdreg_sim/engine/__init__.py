@@ -1,0 +1,1 @@
+"""Plan the missing blocks, run them on joblib, and store them."""

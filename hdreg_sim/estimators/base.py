@@ -84,9 +84,13 @@ class Estimator(Settings):
             raise InputError("an intercept needs at least 2 rows")
         kind = self.interval.kind
         if kind == "naive_t" and not self.selects:
-            raise InputError(f"interval 'naive_t' needs a method that selects; {self.method} does not")
+            raise InputError(
+                f"interval 'naive_t' needs a method that selects; {self.method} does not"
+            )
         if kind == "credible" and self.method != "ridge":
-            raise InputError("interval 'credible' is the posterior of ridge's prior; use it with ridge")
+            raise InputError(
+                "interval 'credible' is the posterior of ridge's prior; use it with ridge"
+            )
         if self.keeps_path and kind not in ("least_squares", "none"):
             raise InputError("an interval needs one fit, and 'tune: path' keeps many")
         self.check_shape(setup)

@@ -57,7 +57,11 @@ class Setup:
 
     def keep(self, columns: Sequence[int]) -> "Setup":
         place = {j: i for i, j in enumerate(columns)}
-        terms = {t: kept for t, js in self.terms.items() if (kept := [place[j] for j in js if j in place])}
+        terms = {
+            t: kept
+            for t, js in self.terms.items()
+            if (kept := [place[j] for j in js if j in place])
+        }
         contrasts = self.contrasts
         return replace(
             self,
@@ -88,7 +92,9 @@ class Block(Sharing):
     def full(self, standardize: bool, intercept: bool) -> Training:
         def compute() -> Training:
             labels, folds = np.zeros(self.y.shape, np.int64), np.array([NO_FOLD])
-            return reduce(self.X, self.y, labels, folds, standardize=standardize, intercept=intercept)
+            return reduce(
+                self.X, self.y, labels, folds, standardize=standardize, intercept=intercept
+            )
 
         return self.once(("full", standardize, intercept), compute)
 
@@ -117,7 +123,9 @@ class Block(Sharing):
             labels = self.labels(folds)
             for first in range(0, count, step):
                 some = np.arange(first, min(first + step, count))
-                yield reduce(self.X, self.y, labels, some, standardize=standardize, intercept=intercept)
+                yield reduce(
+                    self.X, self.y, labels, some, standardize=standardize, intercept=intercept
+                )
 
         if each * count * len(self) > KEPT_BYTES:
             return batches()
@@ -154,7 +162,10 @@ class Block(Sharing):
         if self.mean is not None:
             block.mean = repeat(self.mean)
         if validation:
-            block.validation = lambda rows: (repeat((drawn := validation(rows))[0]), repeat(drawn[1]))
+            block.validation = lambda rows: (
+                repeat((drawn := validation(rows))[0]),
+                repeat(drawn[1]),
+            )
         return block
 
 

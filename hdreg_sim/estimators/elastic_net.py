@@ -69,14 +69,22 @@ class ElasticNet(Penalised):
     def grid(self, full: Training, setup: Setup) -> Grid:
         if self.branches == 1:
             given = self.l1 and common(sorted(set(self.l1), reverse=True), len(full))
-            return self.with_penalty(given if isinstance(given, np.ndarray) else self.penalties(full, setup))
+            return self.with_penalty(
+                given if isinstance(given, np.ndarray) else self.penalties(full, setup)
+            )
         name = "l2" if self.l2 else "alpha"
-        parts = [self.model_copy(update={name: (v,)}).grid(full, setup) for v in getattr(self, name)]
-        return Grid({k: np.hstack([part[k] for part in parts]) for k in parts[0].values}, len(parts))
+        parts = [
+            self.model_copy(update={name: (v,)}).grid(full, setup) for v in getattr(self, name)
+        ]
+        return Grid(
+            {k: np.hstack([part[k] for part in parts]) for k in parts[0].values}, len(parts)
+        )
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> Path:
         penalties = zip(np.hsplit(grid["l1"], grid.branches), np.hsplit(grid["l2"], grid.branches))
-        parts, ends = zip(*(_branch(training, *map(np.ascontiguousarray, pair)) for pair in penalties))
+        parts, ends = zip(
+            *(_branch(training, *map(np.ascontiguousarray, pair)) for pair in penalties)
+        )
         coef = parts[0] if grid.branches == 1 else np.concatenate(parts, axis=2)
         if self.rescale:
             length = np.where(training.length > 0, training.length, np.inf)

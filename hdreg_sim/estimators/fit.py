@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -48,10 +48,14 @@ def as_numbers(values: Any, name: str, dimensions: int) -> Array:
     elif dimensions == 1 and array.shape[1:] == (1,):
         array = array.ravel()
     if array.ndim != dimensions or not array.size:
-        raise InputError(f"{name} must be a {('vector', 'matrix')[dimensions - 1]} with data; its shape is {array.shape}")
+        raise InputError(
+            f"{name} must be a {('vector', 'matrix')[dimensions - 1]} with data; its shape is {array.shape}"
+        )
     if not -LARGEST < array.min() <= array.max() < LARGEST:
         place = np.argwhere(~(np.abs(array) < LARGEST))[0].tolist()
-        raise InputError(f"{name}{place} is {array[tuple(place)]}; values must be finite and below 1e100")
+        raise InputError(
+            f"{name}{place} is {array[tuple(place)]}; values must be finite and below 1e100"
+        )
     return array
 
 
@@ -88,7 +92,7 @@ class CoefficientPath:
 class Fit:
     """Coefficients in the original units, with the tuning that gave them."""
 
-    def __init__(self, estimator: Estimator, block: Block) -> None:
+    def __init__(self, estimator: Estimator, block: Block, warn: bool = True) -> None:
         estimator.check(block.setup)
         with one_thread():
             self._estimate: Estimate = fit_block(estimator, block)
@@ -98,7 +102,7 @@ class Fit:
         self.message: str | None = fits.get("message", [None])[0]
         if ERROR <= fits["status"][0] < UNFINISHED:
             raise RunError(f"{estimator.method}: {self.message}")
-        if self.message:
+        if self.message and warn:
             warnings.warn(f"{estimator.method}: {self.message}", stacklevel=3)
         value = {k: float(v[0]) for k, v in fits.items() if v.ndim == 1 and v.dtype == float}
         self.intercept, self.coef = float(fits["coef"][0, 0]), fits["coef"][0, 1:]
@@ -137,7 +141,9 @@ class Fit:
             return None
         if not has_own_interval(self.estimator):
             saturated = len(self.columns) + self.estimator.intercept >= setup.n
-            return None if saturated else Fit(least_squares_twin(self.estimator), self.block).interval
+            return (
+                None if saturated else Fit(least_squares_twin(self.estimator), self.block).interval
+            )
         fits = self._estimate.fits
         if np.isnan(fits["se"]).all():
             return None
@@ -154,20 +160,34 @@ class Fit:
             full = block.full(self.estimator.standardize, self.estimator.intercept)
             fit, deficient = least_squares(full), full.rank[0] < full.p
             if fit.df_residual[0] == 0:
-                notes.append("The fit interpolates the data" + deficient * "; it is the one of minimum norm" + ".")
+                notes.append(
+                    "The fit interpolates the data"
+                    + deficient * "; it is the one of minimum norm"
+                    + "."
+                )
             elif deficient:
                 aliased = np.array(block.setup.names)[np.isnan(fit.variance[0])]
-                notes.append(f"Aliased or constant, so not estimable: {some(aliased)}. The fit is the one of minimum norm.")
+                notes.append(
+                    f"Aliased or constant, so not estimable: {some(aliased)}. The fit is the one of minimum norm."
+                )
         if interval is None and kind != "none":
-            notes.append("No standard errors or intervals: the full model has no residual df to estimate the noise.")
+            notes.append(
+                "No standard errors or intervals: the full model has no residual df to estimate the noise."
+            )
         elif interval and kind.startswith("bootstrap"):
             point = with_contrasts(np.append(self.intercept, self.coef), self.block.setup)
             if self.estimator.method != "ols":
-                notes.append("Bootstrap intervals around a biased fit do not hold their nominal level.")
+                notes.append(
+                    "Bootstrap intervals around a biased fit do not hold their nominal level."
+                )
             if ((point < interval.lower) | (point > interval.upper)).any():
-                notes.append("An interval excludes its own estimate: it is shifted by the estimated bias.")
+                notes.append(
+                    "An interval excludes its own estimate: it is shifted by the estimated bias."
+                )
         elif kind == "naive_t":
-            notes.append("These t intervals ignore the selection, and do not hold their nominal level.")
+            notes.append(
+                "These t intervals ignore the selection, and do not hold their nominal level."
+            )
         if self.edge and self.lam is not None:
             notes.append("The chosen penalty lies at the edge of its grid.")
         return notes
@@ -188,7 +208,9 @@ class Fit:
         if path.k is not None:
             values["k"] = path.k[0]
         score, se = (None if v is None else v[0] for v in (search.score, search.score_se))
-        return CoefficientPath(values, narrow[:, 0], coef, path.df(grid)[0], path.rss()[0], score, se)
+        return CoefficientPath(
+            values, narrow[:, 0], coef, path.df(grid)[0], path.rss()[0], score, se
+        )
 
     @cached_property
     def knots(self) -> Array:
@@ -205,23 +227,8 @@ class Fit:
         if not isinstance(search.method, Greedy) or "walk" not in search.grid.values:
             raise InputError("only a walk stopped by a test or by stepwise's criterion has moves")
         setup = search.block.setup
-        names, steps = list(setup.terms or setup.names), search.method.walk(search.path.training, setup)[1]
+        names, steps = (
+            list(setup.terms or setup.names),
+            search.method.walk(search.path.training, setup)[1],
+        )
         return [("+" if step > 0 else "-") + names[abs(step) - 1] for step in steps[0] if step]
-
-
-def fit_arrays(
-    X: Any, y: Any, estimator: Estimator, seed: int, validation: Any = None, mean: Any = None
-) -> Fit:
-    design, response = as_numbers(X, "X", 2), as_numbers(y, "y", 1)
-    n, p = design.shape
-    names = tuple(map(str, getattr(X, "columns", (f"x{j + 1}" for j in range(p)))))
-    setup = Setup(n, names, knows_mean=mean is not None, has_validation=validation is not None)
-    block = single_block(design, response, setup, seed)
-    if mean is not None:
-        block = replace(block, mean=single_block(design, as_numbers(mean, "mean", 1), setup, seed).y)
-    if validation is not None:
-        other = single_block(as_numbers(validation[0], "validation X", 2), as_numbers(validation[1], "validation y", 1), setup, seed)
-        if other.X.shape[2] != p:
-            raise InputError(f"the validation X has {other.X.shape[2]} columns and X has {p}")
-        block.validation = lambda _: (other.X, other.y)
-    return Fit(estimator, block)

@@ -43,7 +43,9 @@ PRESETS: dict[str, dict[str, Any]] = {name: {} for name in METHODS} | {
 
 def build_estimator(label: str, settings: Any) -> Estimator:
     """An estimator from its settings. Without `method`, the label names a preset."""
-    settings = {} if settings is None else {"method": settings} if isinstance(settings, str) else settings
+    settings = (
+        {} if settings is None else {"method": settings} if isinstance(settings, str) else settings
+    )
     if not isinstance(settings, Mapping):
         raise InputError(f"must be a mapping of settings, such as {{lam: 1}}, not {settings!r}")
     if "_target_" in settings:
@@ -76,7 +78,9 @@ def fit_block(estimator: Estimator, block: Block) -> Estimate:
     fits = estimate.fits
     finite = np.isfinite(fits["coef"]).all(1)
     if "fitted" in fits:
-        finite |= np.isfinite(np.hstack([fits["fitted"], fits.get("predicted", fits["fitted"])])).all(1)
+        finite |= np.isfinite(
+            np.hstack([fits["fitted"], fits.get("predicted", fits["fitted"])])
+        ).all(1)
     fail(fits, ~finite & (fits["status"] < ERROR), NOT_FINITE, "the fit is not finite")
     if has_own_interval(estimator):
         fits.update(_interval(estimator, block, estimate))

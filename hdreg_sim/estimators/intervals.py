@@ -40,7 +40,10 @@ def least_squares_t(full: Training, setup: Setup) -> Fits:
     fit = least_squares(full)
     A, of_mean = _functionals(full, setup)
     others = of_mean + (whitened(full, A) ** 2).sum(2)
-    result = {"se": _arrange(fit.variance, others, fit.sigma2, full), "se_df": fit.df_residual * 1.0}
+    result = {
+        "se": _arrange(fit.variance, others, fit.sigma2, full),
+        "se_df": fit.df_residual * 1.0,
+    }
     if setup.tests:
         result["p_value"] = np.column_stack([_f_test(full, columns) for columns in setup.tests])
     return result
@@ -116,15 +119,17 @@ def bootstrap(estimator: Estimator, block: Block, estimate: Estimate) -> Fits:
     step = max(1, RESAMPLE_ENTRIES // (n if gain is not None else n * setup.p + 1000 * setup.p))
     for i in np.flatnonzero((fits["status"] < ERROR) & np.isfinite(coef).all(1)).tolist():
         rng, refits = block.streams.generator("bootstrap", block.replicates[i]), []
-        smoother = None if gain is None else _smoother(estimator, block, i, gain[i])
+        linear = None if gain is None else smoother(estimator, block, i, gain[i])
         for first in range(0, interval.resamples, step):
             count = min(step, interval.resamples - first)
             y = fitted[i] + residuals[i][rng.integers(n, size=(count, n))]
-            if smoother is not None:
-                refits.append(y @ smoother)
+            if linear is not None:
+                refits.append(y @ linear)
             else:
                 again = estimator.estimate(block.resampled(i, y), held and held.repeated(i, count))
-                refits.append(np.where(again.fits["status"][:, None] < ERROR, again.fits["coef"], np.nan))
+                refits.append(
+                    np.where(again.fits["status"][:, None] < ERROR, again.fits["coef"], np.nan)
+                )
         draws = np.sort(with_contrasts(np.vstack(refits), setup).T)
         if np.isnan(draws).any():
             fail(fits, np.arange(len(coef)) == i, ERROR, "the fit to a bootstrap resample failed")
@@ -144,7 +149,7 @@ def _quantiles(ordered: Array, levels: Array) -> Array:
     return (ordered[:, below] + (place - below) * (ordered[:, below + 1] - ordered[:, below])).T
 
 
-def _smoother(estimator: Estimator, block: Block, i: int, gain: Array) -> Array:
+def smoother(estimator: Estimator, block: Block, i: int, gain: Array) -> Array:
     """L with coef = y L, for a linear estimator on one sample's design."""
     full = block.full(estimator.standardize, estimator.intercept)
     V, mean, scale = full.directions[i], full.mean[i, :-1], full.scale[i]

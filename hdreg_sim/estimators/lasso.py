@@ -95,7 +95,11 @@ class LeastAngle(Lasso):
     kind = LAR
 
     def penalties(self, full: Training, setup: Setup) -> Array:
-        return self.locate(full, setup, sorted(set(self.k))) if self.k else super().penalties(full, setup)
+        return (
+            self.locate(full, setup, sorted(set(self.k)))
+            if self.k
+            else super().penalties(full, setup)
+        )
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> Path:
         path = super().path(training, grid, setup)

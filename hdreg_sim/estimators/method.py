@@ -13,7 +13,16 @@ from hdreg_sim.estimators.path import Grid, Path, common, pick
 from hdreg_sim.estimators.training import Training
 from hdreg_sim.estimators.tuning import DIRECT_RULES, RULES, Search
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Several, Share, Size, named
+from hdreg_sim.settings import (
+    Count,
+    NonNegative,
+    Positive,
+    Probability,
+    Several,
+    Share,
+    Size,
+    named,
+)
 
 RECORDED = ("lam", "k", "alpha", "gamma")
 
@@ -22,7 +31,9 @@ def _folds(value: Any) -> Any:
     """A count, or labels of any type, which are numbered from 0."""
     if np.ndim(value) == 0:
         if not str(value).removesuffix(".0").isdigit() or float(value) < 2:
-            raise InputError(f"must be a whole number from 2, or a label for each row, not {value!r}")
+            raise InputError(
+                f"must be a whole number from 2, or a label for each row, not {value!r}"
+            )
         return int(float(value))
     labels = np.unique(np.asarray(value).ravel(), return_inverse=True)[1]
     if not labels.any():
@@ -31,7 +42,9 @@ def _folds(value: Any) -> Any:
 
 
 class Method(Estimator):
-    tune: Annotated[str, BeforeValidator(lambda n: named("rule", n, RULES | DIRECT_RULES))] | None = None
+    tune: (
+        Annotated[str, BeforeValidator(lambda n: named("rule", n, RULES | DIRECT_RULES))] | None
+    ) = None
     folds: Annotated[int | tuple[int, ...], BeforeValidator(_folds)] = 10
     holdout: Probability = 0.3
     validation_rows: Count | None = None
@@ -81,7 +94,9 @@ class Method(Estimator):
         self.at_most_one(*self.parameters)
         if self.tune in DIRECT_RULES and self.tune not in ("fixed", "path"):
             if self.tune not in self.own_rules:
-                raise InputError(f"tune '{self.tune}' does not suit {self.method}. {DIRECT_RULES[self.tune]}")
+                raise InputError(
+                    f"tune '{self.tune}' does not suit {self.method}. {DIRECT_RULES[self.tune]}"
+                )
             if given := self.given(*self.parameters):
                 raise InputError(f"tune '{self.tune}' finds its own value; remove '{given[0]}'")
         if self.keeps_path and self.branches > 1:
@@ -240,5 +255,3 @@ class Sized(Method):
         super().check_shape(setup)
         if not self.sizes(setup):
             raise InputError(f"k cannot be more than {self.largest(setup)} here (p = {setup.p})")
-
-

@@ -39,7 +39,9 @@ class Grid:
         values = {}
         for name, value in self.values.items():
             repeated = np.repeat(value, len(training) // len(value), axis=0)
-            values[name] = np.multiply(repeated, share, out=repeated) if name in PENALTIES else repeated
+            values[name] = (
+                np.multiply(repeated, share, out=repeated) if name in PENALTIES else repeated
+            )
         return Grid(values, self.branches)
 
     def at(self, index: Array) -> "Grid":
@@ -91,7 +93,11 @@ class Path:
         training = self.training
         if self.spectral:
             shared = X is training.X_test
-            X = training.once("scores", lambda: training.scores(X)) if shared else training.scores(X)
+            X = (
+                training.once("scores", lambda: training.scores(X))
+                if shared
+                else training.scores(X)
+            )
         errors = np.empty((len(X), self.weights.shape[2]))
         squared_errors(X, self.weights, y, errors)
         return errors

@@ -2,10 +2,7 @@
 
 import copy
 import inspect
-import random
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,19 +13,9 @@ from hdreg_sim.estimators.base import ERROR, OK, WARNING, Estimate, Estimator
 from hdreg_sim.estimators.block import Block
 from hdreg_sim.estimators.path import Grid
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.plugins import LOCK, Code, describe
+from hdreg_sim.plugins import LOCK, Code, describe, seeded
 
 OWN_KEYS = ("columns", "interval")
-
-
-@contextmanager
-def _global_state_kept() -> Iterator[None]:
-    states = np.random.get_state(), random.getstate()
-    try:
-        yield
-    finally:
-        np.random.set_state(states[0])
-        random.setstate(states[1])
 
 
 def _linear_form(model: Any, X: Array) -> Array | None:
@@ -41,7 +28,9 @@ def _linear_form(model: Any, X: Array) -> Array | None:
     fitted = np.ravel(model.predict(X))
 
     def explains(coef: Array) -> bool:
-        gap = np.abs(coef[0] + X @ coef[1:] - fitted).max() if len(coef) == X.shape[1] + 1 else np.inf
+        gap = (
+            np.abs(coef[0] + X @ coef[1:] - fitted).max() if len(coef) == X.shape[1] + 1 else np.inf
+        )
         return not gap > 1e-7 * np.abs(fitted).max()
 
     coef = np.append(getattr(inner, "intercept_", 0.0), inner.coef_)
@@ -67,11 +56,10 @@ class PlugIn(Estimator):
     def steady(self) -> bool:
         return False
 
-    def fit_one(self, source: Any, X: Array, y: Array, rng: np.random.Generator) -> tuple[Any, Any]:
+    def fit_one(
+        self, source: Any, X: Array, y: Array, rng: np.random.Generator, seed: int
+    ) -> tuple[Any, Any]:
         """The coefficients, or None, and the fitted model, or None."""
-        seed = int(rng.integers(2**31))
-        np.random.seed(seed)
-        random.seed(seed)
         if isinstance(source, partial):
             wants = "rng" in inspect.signature(source).parameters
             result = source(X.copy(), y.copy(), **({"rng": rng} if wants else {}))
@@ -93,21 +81,28 @@ class PlugIn(Estimator):
 
     def check_code(self) -> None:
         source = self.code.load()
-        if not isinstance(source, partial) and not (hasattr(source, "fit") and hasattr(source, "predict")):
-            raise InputError(f"{self.code.target} is neither a function nor has fit() and predict()")
+        if not isinstance(source, partial) and not (
+            hasattr(source, "fit") and hasattr(source, "predict")
+        ):
+            raise InputError(
+                f"{self.code.target} is neither a function nor has fit() and predict()"
+            )
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
         count, n, p = block.X.shape
         coef, status = np.full((count, p + 1), np.nan), np.full(count, OK, np.int8)
         fits = {"coef": coef, "status": status, "message": np.full(count, None)}
         models: list[Any] = [None] * count
-        with LOCK, _global_state_kept(), warnings.catch_warnings(record=True) as caught:
+        with LOCK, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             source = self.code.load()
             for i in range(count):
-                rng = block.streams.generator("plug-in", block.replicates[i % len(block.replicates)])
+                rng = block.streams.generator(
+                    "plug-in", block.replicates[i % len(block.replicates)]
+                )
                 try:
-                    linear, models[i] = self.fit_one(source, block.X[i], block.y[i], rng)
+                    with seeded(rng) as seed:
+                        linear, models[i] = self.fit_one(source, block.X[i], block.y[i], rng, seed)
                     if linear is not None:
                         coef[i] = linear
                     else:

@@ -74,7 +74,9 @@ class Ridge(Penalised):
 
     def linear_gain(self, block: Block, chosen: Grid | None) -> Array:
         assert chosen
-        return block.full(self.standardize, self.intercept).spectrum.reciprocal(chosen["lam"])[:, :, 0]
+        return block.full(self.standardize, self.intercept).spectrum.reciprocal(chosen["lam"])[
+            :, :, 0
+        ]
 
     def leave_one_out(self, search: Search) -> Array:
         """e_i / (1 - h_i), which equals refitting with the columns' scales held fixed.

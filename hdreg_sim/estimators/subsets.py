@@ -54,15 +54,21 @@ class Subsets(Sized):
         roomy = self.max_size or setup.p + self.intercept < setup.n
         return super().usual_largest(setup) if roomy else min(self.largest(setup), setup.n // 2)
 
-    def search(self, training: Training, most: int, setup: Setup) -> tuple[Array, Array, Array, Any]:
+    def search(
+        self, training: Training, most: int, setup: Setup
+    ) -> tuple[Array, Array, Array, Any]:
         """For sizes 0 to `most`: slopes (items, sizes, p), df, the last size reached, success."""
         raise NotImplementedError
 
-    def greedy(self, training: Training, most: int, setup: Setup, direction: int) -> tuple[Array, ...]:
+    def greedy(
+        self, training: Training, most: int, setup: Setup, direction: int
+    ) -> tuple[Array, ...]:
         coef = np.zeros((len(training), most + 1, training.p))
         df, reached = np.zeros(coef.shape[:2], np.int64), np.empty(len(coef), np.int64)
         terms = _terms(setup, self.grouped)
-        subsets_by_size(direction, training.Z, training.z, training.length, terms, coef, df, reached)
+        subsets_by_size(
+            direction, training.Z, training.z, training.length, terms, coef, df, reached
+        )
         return coef, df, reached
 
     def forward_supports(self, training: Training, most: int, setup: Setup) -> tuple[Array, ...]:
@@ -101,7 +107,9 @@ class BestSubset(Subsets):
         if setup.p**2 * max(self.sizes(setup)[-1], 4) > SEARCH_ENTRIES:
             raise InputError(f"an exact search of {setup.p} columns is too large; use 'swap'")
 
-    def search(self, training: Training, most: int, setup: Setup) -> tuple[Array, Array, Array, Any]:
+    def search(
+        self, training: Training, most: int, setup: Setup
+    ) -> tuple[Array, Array, Array, Any]:
         coef, support, reached = self.forward_supports(training, most, setup)
         best = ((training.z[:, None] - coef @ training.Z.mT) ** 2).sum(2)
         unit = training.Z / np.where(training.length > 0, training.length, 1.0)[:, None]
@@ -120,7 +128,9 @@ class Swap(Subsets):
     def paths_per_fit(self, n: int) -> float:
         return 10 * super().paths_per_fit(n)
 
-    def search(self, training: Training, most: int, setup: Setup) -> tuple[Array, Array, Array, Any]:
+    def search(
+        self, training: Training, most: int, setup: Setup
+    ) -> tuple[Array, Array, Array, Any]:
         _, support, reached = self.forward_supports(training, most, setup)
         swap_search(training.Z, training.z, training.length, support)
         coef, _, df = refit(training, support)
@@ -142,7 +152,9 @@ class Greedy(Subsets):
     @model_validator(mode="after")
     def _no_cycles(self) -> Self:
         if self.route[0] == BOTH and self.remove and self.remove < self.enter:
-            raise InputError("'remove' must be at least 'enter', or a term could come and go for ever")
+            raise InputError(
+                "'remove' must be at least 'enter', or a term could come and go for ever"
+            )
         return self
 
     def check_shape(self, setup: Setup) -> None:
@@ -153,7 +165,9 @@ class Greedy(Subsets):
                 f"p = {setup.p} leave none; use 'forward'"
             )
 
-    def search(self, training: Training, most: int, setup: Setup) -> tuple[Array, Array, Array, Any]:
+    def search(
+        self, training: Training, most: int, setup: Setup
+    ) -> tuple[Array, Array, Array, Any]:
         coef, df, reached = self.greedy(training, most, setup, self.route[0])
         return coef, df, reached, None
 
@@ -162,7 +176,11 @@ class Greedy(Subsets):
         return Grid({"walk": np.zeros((len(full), 1))}) if walks else super().grid(full, setup)
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> Path:
-        return self.walk(training, setup)[0] if "walk" in grid.values else super().path(training, grid, setup)
+        return (
+            self.walk(training, setup)[0]
+            if "walk" in grid.values
+            else super().path(training, grid, setup)
+        )
 
     def walk(self, full: Training, setup: Setup) -> tuple[Path, Array]:
         """The model where the rule stops, and the moves to it: +-(term + 1), padded with zeros."""
@@ -194,7 +212,9 @@ def _critical_values(
     from scipy.special import betaincinv
 
     most = min(p, room - 1)
-    leaving, columns, spare, df = np.ogrid[:2, : most + 1, : min(p - count, most) + 1, 1 : widest + 1]
+    leaving, columns, spare, df = np.ogrid[
+        :2, : most + 1, : min(p - count, most) + 1, 1 : widest + 1
+    ]
     share = np.clip((columns - spare) / count, 1 / count, 1) if fdr else np.ones(spare.shape)
     rest = room - columns
     return rest / df * (1 / betaincinv(rest / 2, df / 2, np.array(levels)[leaving] * share) - 1)
@@ -235,9 +255,13 @@ class Stepwise(Greedy):
             raise InputError(f"a {self.direction} search cannot move from the {self.start} model")
         walks = self.rule in self.own_rules
         if self.direction == "both" and self.start == "full" and not walks:
-            raise InputError(f"start 'full' needs a rule that stops the walk: {', '.join(self.own_rules)}")
+            raise InputError(
+                f"start 'full' needs a rule that stops the walk: {', '.join(self.own_rules)}"
+            )
         if walks and (self.k or self.df):
-            raise InputError(f"'{self.rule}' stops the walk by itself; use max_size, or tune k by 'cv'")
+            raise InputError(
+                f"'{self.rule}' stops the walk by itself; use max_size, or tune k by 'cv'"
+            )
         return self
 
     @property

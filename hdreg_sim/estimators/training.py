@@ -134,7 +134,9 @@ class Training(Sharing):
 
     def take(self, items: Array | slice) -> "Training":
         parts = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
-        return Training(**{k: v[items] if isinstance(v, np.ndarray) else v for k, v in parts.items()})  # type: ignore[arg-type]
+        return Training(
+            **{k: v[items] if isinstance(v, np.ndarray) else v for k, v in parts.items()}
+        )  # type: ignore[arg-type]
 
 
 def reduce(

@@ -166,7 +166,21 @@ def naive(search: Search) -> Array:
 
 RULES: dict[str, Callable[[Search], Array]] = {
     rule.__name__: rule
-    for rule in (cv, cv_1se, loo, holdout, validation, gcv, gcv_notes, aic, bic, cp, adj_r2, oracle, naive)
+    for rule in (
+        cv,
+        cv_1se,
+        loo,
+        holdout,
+        validation,
+        gcv,
+        gcv_notes,
+        aic,
+        bic,
+        cp,
+        adj_r2,
+        oracle,
+        naive,
+    )
 }
 NEED_DF = ("gcv", "gcv_notes", "aic", "bic", "cp", "adj_r2")
 # These score nothing: the method works out its one point, or keeps them all.

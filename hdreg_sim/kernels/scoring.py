@@ -42,14 +42,16 @@ def squared_errors(X: Array, weights: Array, y: Array, errors: Array) -> None:
 
 @kernel
 def distances(X: Array, coef: Array, y: Array, mean: Array, rss: Array, loss: Array) -> None:
-    """The squared distances of one fit for each sample (intercept first) from y and from E y."""
-    items, n, p = X.shape
-    for b in range(items):
-        rss[b] = loss[b] = 0.0
-        for i in range(n):
-            fitted = coef[b, 0] + dot(at(at(X, b), i * p), at(at(coef, b), 1), p)
-            rss[b] += (y[b, i] - fitted) ** 2
-            loss[b] += (mean[b, i] - fitted) ** 2
+    """Squared distances from y and from E y, for fits (samples, points, intercept and slopes)."""
+    samples, n, p = X.shape
+    for b in range(samples):
+        for point in range(coef.shape[1]):
+            fit, from_y, from_mean = at(at(coef, b), point * (p + 1)), 0.0, 0.0
+            for i in range(n):
+                fitted = fit[0] + dot(at(at(X, b), i * p), at(fit, 1), p)
+                from_y += (y[b, i] - fitted) ** 2
+                from_mean += (mean[b, i] - fitted) ** 2
+            rss[b, point], loss[b, point] = from_y, from_mean
 
 
 @kernel

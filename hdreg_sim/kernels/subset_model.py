@@ -45,7 +45,11 @@ def add(model: Model, k: int, j: int) -> int:
     W, V, order, inside, length, work = model
     rows, p = V.shape
     least = ALIASED * length[j] ** 2
-    if inside[j] or k == rows or not reflect(at(W, k), p + 1, rows - k, p + 1, j, least, at(work, 0)):
+    if (
+        inside[j]
+        or k == rows
+        or not reflect(at(W, k), p + 1, rows - k, p + 1, j, least, at(work, 0))
+    ):
         return k
     for i in range(k):
         work[i] = W[i, j]

@@ -1,0 +1,1 @@
+"""Tables and figures for people, from the result tables. Computes no statistic."""

@@ -1,0 +1,1 @@
+"""Metrics, Monte Carlo errors, closed forms and comparisons, from stored fits."""

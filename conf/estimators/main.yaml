@@ -1,0 +1,6 @@
+ols: {}
+ridge: {}
+lasso: {}
+elastic_net: {}
+pcr: {}
+pls: {}

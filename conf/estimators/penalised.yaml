@@ -1,0 +1,5 @@
+ridge: {}
+lasso: {}
+lasso_1se: {}
+elastic_net: {}
+relaxed_lasso: {}

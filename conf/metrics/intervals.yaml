@@ -1,0 +1,2 @@
+# @package _global_
+metrics: [coverage, width, power, model_se]

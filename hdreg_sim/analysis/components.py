@@ -1,0 +1,85 @@
+"""Principal components, and what PCR and PLS explain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdreg_sim.estimators.block import Block
+from hdreg_sim.estimators.components import PCR, PLS, pls_path
+from hdreg_sim.estimators.training import Training
+from hdreg_sim.kernels.compiler import Array
+
+
+def _signed(full: Training) -> Array:
+    """The principal directions as rows, each with its first clearly non-zero entry positive."""
+    V = full.directions[0].T[: full.rank[0]]
+    first = (np.abs(V) > 1e-9).argmax(1)
+    return V * np.sign(V[np.arange(len(V)), first])[:, None]
+
+
+class PrincipalComponents:
+    """As R's prcomp: divisor n - 1. Matrices have a row for each component, up to the rank."""
+
+    def __init__(self, block: Block, standardize: bool = True) -> None:
+        full, n = block.full(standardize, True), block.setup.n
+        d = full.spectrum.d[0, : full.rank[0]]
+        self.center = full.mean[0, :-1]
+        self.scale = full.scale[0] * (np.sqrt(n / (n - 1)) if standardize else 1.0)
+        self.sd = np.sqrt(d / (n if standardize else n - 1))
+        self.share = d / d.sum()
+        self.directions = _signed(full)
+        # The correlation of each column with each component.
+        self.loadings = (
+            self.directions
+            * np.sqrt(d)[:, None]
+            / np.where(full.length[0] > 0, full.length[0], np.nan)
+        )
+
+    def communalities(self, k: int = 2) -> Array:
+        """The share of each column's variance that the first k components carry."""
+        return (self.loadings[:k] ** 2).sum(0)
+
+    def scores(self, X: Array) -> Array:
+        return (np.asarray(X, float) - self.center) / self.scale @ self.directions.T
+
+
+@dataclass(frozen=True)
+class Components:
+    """Shares are cumulative, from 1 component. The errors start at 0 components."""
+
+    weights: Array
+    loadings: Array
+    x_share: Array
+    y_share: Array
+    rmsep: Array
+    adjusted_rmsep: Array
+
+
+def components(block: Block, method: PCR | PLS) -> Components:
+    """As R's pls package, for 1 up to the method's largest k."""
+    setup, n = block.setup, block.setup.n
+    full = block.full(method.standardize, method.intercept)
+    most = min(method.sizes(setup)[-1], int(full.rank_bound[0]))
+    W = pls_path(full, np.array([[most]]))[1] if isinstance(method, PLS) else _signed(full)[:most]
+    Q, R = np.linalg.qr(full.Z[0] @ W.T)
+    along = Q.T @ full.Z[0]
+
+    sized = method.model_copy(update={"k": tuple(range(len(W) + 1))})
+    grid = sized.grid(full, setup)
+    held_out, on_all_rows = np.zeros((2, grid.points))
+    for training in block.splits(method.folds, method.standardize, method.intercept):
+        path = sized.path(training, grid.for_folds(training, n), setup)
+        errors = path.errors(training.X_test, training.y_test)
+        held_out += errors.sum(0) / n
+        on_all_rows += (n - training.n) @ (errors + path.rss()) / n**2
+    adjusted = held_out + sized.path(full, grid, setup).rss()[0] / n - on_all_rows
+    if method.intercept:
+        held_out[0] = adjusted[0] = full.tss[0] * n / (n - 1) ** 2  # the mean, leaving one out
+    return Components(
+        weights=W,
+        loadings=along / np.diag(R)[:, None],
+        x_share=np.cumsum((along**2).sum(1)) / (full.length[0] ** 2).sum(),
+        y_share=np.cumsum((Q.T @ full.z[0]) ** 2) / (full.tss[0] or np.nan),
+        rmsep=np.sqrt(held_out),
+        adjusted_rmsep=np.sqrt(np.maximum(adjusted, 0)),
+    )

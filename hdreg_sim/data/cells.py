@@ -1,0 +1,172 @@
+"""From a CSV file or a workbook to a rectangle of text cells, with a header and line numbers."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.files import decode
+
+Row = tuple[int, list[str]]
+MAX_CELLS = 200_000_000
+HEAD = 60  # rows that are looked at to find the separator and the header
+# A semicolon file's decimal commas split its rows evenly too, so the comma must come later.
+SEPARATORS = "\t;|, "
+NUMERIC = re.compile(r"\s*[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*")
+TOTALS = re.compile(r"\s*(grand )?(totals?|totales|sum|suma|razem|ogółem|mean|average)\W*", re.I)
+
+
+@dataclass
+class Cells:
+    header: list[str]
+    text: pa.ChunkedArray  # row after row
+    lines: list[int]
+    separator: str
+    notes: list[str]
+
+    def columns(self) -> Iterator[pa.Array]:
+        text, starts = self.text.combine_chunks(), np.arange(len(self.lines)) * len(self.header)
+        return (text.take(starts + j) for j in range(len(self.header)))
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if any(map(str.strip, cells)):
+            yield reader.line_num, cells
+
+
+def _lines(text: bytes) -> Iterable[str]:
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+
+
+def from_text(data: bytes, path: Path, encoding: str | None) -> Cells:
+    text = decode(data, path, encoding).encode()
+
+    def evenness(separator: str) -> float:
+        try:
+            widths = [len(cells) for _, cells in islice(_split(_lines(text), separator), HEAD)]
+        except csv.Error:
+            return 0.0
+        width, count = Counter(widths).most_common(1)[0] if widths else (0, 0)
+        return min(count / len(widths), 0.6) if width > 1 else 0.0
+
+    separator = max(SEPARATORS, key=evenness)
+    try:
+        return _rectangle(_split(_lines(text), separator), path, separator)
+    except csv.Error as error:
+        raise InputError(
+            f"{path} is not a readable table ({error}); is a quote left open?"
+        ) from None
+
+
+def from_workbook(data: bytes, path: Path, sheet: str | None) -> Cells:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise unknown("sheet", sheet, book.sheet_names)
+        sheets = {
+            name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise InputError(f"{path} is not a readable workbook: {error}") from None
+    tables = [name for name, found in sheets.items() if found.height > 2 and found.width > 1]
+    if len(tables) > 1:
+        raise InputError(
+            f"{path} has tables on the sheets {', '.join(tables)}; choose with --sheet"
+        )
+    found = sheets[(tables or list(sheets))[0]]
+    # A stored number gets an exponent, so that it cannot be mistaken for grouped thousands.
+    rows = (
+        (line, [_stored(cell) if isinstance(cell, float) else str(cell) for cell in cells])
+        for line, cells in enumerate(found.to_python(skip_empty_area=False), 1)
+    )
+    return _rectangle((row for row in rows if any(map(str.strip, row[1]))), path, "")
+
+
+def _stored(number: float) -> str:
+    text = repr(number)
+    return text.removesuffix(".0") if number.is_integer() or "e" in text else f"{text}e0"
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _find_header(head: list[Row], path: Path) -> int:
+    """The first row that is about as full as the data. Titles and comments above it are skipped."""
+    full = sorted(_filled(cells) for _, cells in head)[len(head) * 3 // 4]
+    for i, (_, cells) in enumerate(head[:-1]):
+        following = head[i + 1][1]
+        title = _filled(cells) < _filled(following) and not any(map(NUMERIC.fullmatch, following))
+        comment = cells[0].startswith("# ") or cells[0].lower().startswith("sep=")
+        if _filled(cells) >= max(2, full - 1) and not (title or comment):
+            if all(NUMERIC.fullmatch(cell) for cell in cells if cell.strip()):
+                raise InputError(
+                    f"{path}, line {head[i][0]}: the header of column names is missing"
+                )
+            return i
+    raise InputError(f"{path} has no table: it needs a header of two or more names, then rows")
+
+
+def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
+    head = list(islice(rows, HEAD))
+    if not head:
+        raise InputError(f"{path} is empty")
+    start = _find_header(head, path)
+    header, body = [" ".join(name.split()) for name in head[start][1]], head[start + 1 :]
+    while not header[-1]:
+        header.pop()
+    notes = [f"The header is on line {head[start][0]}; the lines above were skipped."] * (start > 0)
+    # R's write.table gives the row names no header. Rows that merely end in a separator differ.
+    if all(len(cells) == len(header) + 1 for _, cells in body) and any(
+        c[-1].strip() for _, c in body
+    ):
+        if len({cells[0] for _, cells in body}) == len(body) and len(head[start][1]) == len(header):
+            header.insert(0, "")
+    width = len(header)
+    chunks, lines = [], []
+    pending: list[str] = []
+    remarks: list[int] = []
+    for line, cells in chain(body, rows):
+        if len(cells) != width or not cells[-1] or not NUMERIC.fullmatch(cells[0]):
+            alone = _filled(cells) == 1 and cells[0].strip() and not NUMERIC.fullmatch(cells[0])
+            if alone and (width > 2 or len(cells) == 1 or " " in cells[0].strip()):
+                remarks.append(line)
+                continue
+            if len(cells) < width or any(map(str.strip, cells[width:])):
+                raise InputError(
+                    f"{path}, line {line}: {len(cells)} cells under a header of {width}"
+                )
+        pending += cells[:width]
+        lines.append(line)
+        last = cells
+        if len(pending) > 500_000:
+            chunks.append(pa.array(pending, pa.large_string()))
+            pending = []
+            if len(lines) * width > MAX_CELLS:
+                raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
+    if not lines:
+        raise InputError(f"{path} has a header but no rows")
+    text = pa.chunked_array([*chunks, pa.array(pending, pa.large_string())])
+    for j, cell in enumerate(last[:width]):
+        if (
+            TOTALS.fullmatch(cell)
+            and text.take(np.arange(len(lines)) * width + j).to_pylist().count(cell) == 1
+        ):
+            raise InputError(
+                f"{path}, line {lines[-1]}: '{cell}' looks like a row of totals; remove it"
+            )
+    if remarks:
+        notes.append(f"Skipped {len(remarks)} line(s) with only a remark, from line {remarks[0]}.")
+    return Cells(header, text, lines, separator, notes)

@@ -1,0 +1,119 @@
+"""The errors. Every kind has mean 0, and its variance is set by `sd`, `snr` or `r2`."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from hdreg_sim.dgp.design import Array
+from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Real, Settings, Several
+
+
+class Noise(Settings):
+    """Normal errors."""
+
+    kind: str
+    sd: NonNegative | None = None
+    snr: Positive | None = None
+    r2: Probability | None = None
+
+    equal_variances: ClassVar[bool] = True
+
+    @model_validator(mode="after")
+    def _one_scale(self) -> Self:
+        self.at_most_one("sd", "snr", "r2")
+        return self
+
+    def variance(self, signal: Array) -> Array:
+        """sigma^2, given the variance of x'beta."""
+        if ratio := self.snr or (self.r2 and self.r2 / (1 - self.r2)):
+            return signal / ratio
+        return np.full(len(signal), 1.0 if self.sd is None else self.sd**2)
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        """Errors of variance 1."""
+        return rng.standard_normal(shape)
+
+    def relative_sd(self, X: Array) -> Array | float:
+        return 1.0
+
+
+class StudentNoise(Noise):
+    """Student t errors on `df` degrees of freedom."""
+
+    df: Annotated[float, Field(gt=2)] = 5.0
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        return rng.standard_t(self.df, shape) * np.sqrt(1 - 2 / self.df)
+
+
+class Laplace(Noise):
+    """Double exponential errors."""
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        return rng.laplace(0, 0.5**0.5, shape)
+
+
+class Skewed(Noise):
+    """Centred gamma errors of the given `skewness`; 2 is the exponential."""
+
+    skewness: Annotated[float, Field(ge=-100, le=100)] = 2.0
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        if abs(self.skewness) < 1e-6:
+            return super().draw(rng, shape)
+        form = 4 / self.skewness**2
+        return (rng.standard_gamma(form, shape) - form) * self.skewness / 2
+
+
+class Contaminated(Noise):
+    """Normal errors, of which a `share` are `scale` times as large."""
+
+    share: Probability = 0.05
+    scale: Positive = 10.0
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        errors = rng.standard_normal(shape) * np.where(
+            rng.random(shape) < self.share, self.scale, 1
+        )
+        return errors / np.sqrt(1 + self.share * (self.scale**2 - 1))
+
+
+class Heteroscedastic(Noise):
+    """Normal errors with sd proportional to exp(`strength` * z), z the standardised `column`.
+
+    In each sample the variances average to sigma^2.
+    """
+
+    column: Count = 1
+    strength: Annotated[float, Field(ge=-10, le=10)] = 0.5
+
+    equal_variances = False
+
+    def relative_sd(self, X: Array) -> Array:
+        x = np.ascontiguousarray(X[:, :, self.column - 1])
+        spread = x.std(1, keepdims=True)
+        power = self.strength * x / np.where(spread > 0, spread, 1.0)
+        sd = np.exp(power - power.max(1, keepdims=True))
+        return sd / np.sqrt((sd**2).mean(1, keepdims=True))
+
+
+class Residuals(Noise):
+    """Draws from the residuals of an `estimator` on a data design's real response, or from `values`.
+
+    They are centred, and unless a scale is given they keep their own, corrected for df.
+    """
+
+    estimator: Any = None
+    values: Several[Real] | None = None
+
+    def variance(self, signal: Array) -> Array:
+        scaled = self.given("sd", "snr", "r2")
+        return (
+            super().variance(signal) if scaled else np.full(len(signal), np.var(self.values or 0))
+        )
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        values = np.array(self.values)
+        return rng.choice((values - values.mean()) / (values.std() or 1.0), shape)

@@ -1,0 +1,73 @@
+"""How well intervals and tests keep their promises. `all` is the average over the slopes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hdreg_sim.metrics import split
+from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure, Quantity, root
+
+
+def _averaged(draws: Draws, metric: str, quantity: Quantity) -> Iterator[Measure]:
+    if not draws.has("lower"):
+        yield Measure(metric, ALL, *np.full((2, 1, 1), np.nan), draws.interval)
+        return
+
+    def values(chunk: Chunk) -> Array:
+        absent = np.isnan(chunk.columns["lower"])
+        found = np.where(absent, 0.0, quantity(chunk))
+        share = found[:, draws.slopes].sum(1, keepdims=True) / (~absent[:, draws.slopes]).sum(
+            1, keepdims=True
+        )
+        return np.concatenate([np.where(absent, np.nan, found), share], 1)
+
+    terms = draws.terms[: draws.first.columns["lower"].shape[1]]
+    yield Measure(metric, [*terms, *ALL], *draws.mean(values), draws.interval)
+
+
+def _inside(chunk: Chunk, value: Array | float) -> Array:
+    return (chunk.columns["lower"] <= value) & (value <= chunk.columns["upper"])
+
+
+def coverage(draws: Draws) -> Iterator[Measure]:
+    """How often the interval contains the true value."""
+    return _averaged(
+        draws, "coverage", lambda c: _inside(c, c.truth[:, : c.columns["lower"].shape[1]])
+    )
+
+
+def width(draws: Draws) -> Iterator[Measure]:
+    """The interval's mean width."""
+    return _averaged(draws, "width", lambda chunk: chunk.columns["upper"] - chunk.columns["lower"])
+
+
+def power(draws: Draws) -> Iterator[Measure]:
+    """How often zero is rejected, also by the study's F `tests`: the type I error if it is true."""
+    yield from _averaged(draws, "power", lambda chunk: ~_inside(chunk, 0.0))
+    if draws.has("p_value"):
+        rates = draws.mean(
+            lambda chunk: np.heaviside(1 - draws.level - chunk.columns["p_value"], 0)
+        )
+        yield Measure("power", draws.tests, *rates, "least-squares F test")
+
+
+def model_se(draws: Draws) -> Iterator[Measure]:
+    """The root mean square of the reported standard errors, and se_ratio, that over empirical_se."""
+    if not draws.has("se"):
+        return
+    count = draws.first.columns["se"].shape[1]
+    terms, R = draws.terms[:count], draws.count
+    claimed, mcse = draws.mean(lambda chunk: chunk.columns["se"] ** 2)
+    yield Measure("model_se", terms, *root(claimed, mcse), draws.interval)
+
+    mean, variance = (
+        split.mean_error(draws)[0][:, :count, None],
+        split.by_term(draws)[1][0][:, :count],
+    )
+    ratio = np.sqrt(claimed / variance)
+
+    def influence(chunk: Chunk) -> Array:
+        squares = (chunk.error[:, :count] - mean) ** 2 * R / (R - 1 or np.nan)
+        return chunk.columns["se"] ** 2 / claimed[..., None] - squares / variance[..., None]
+
+    yield Measure("se_ratio", terms, ratio, ratio / 2 * draws.mean(influence)[1], draws.interval)

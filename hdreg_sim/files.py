@@ -20,10 +20,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1).best()
+    choices = [encoding] if encoding else ENCODINGS
+    best = from_bytes(read_bytes(path, limit), cp_isolation=choices, threshold=1).best()
     if best is None:
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or a Windows encoding'}"

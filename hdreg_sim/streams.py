@@ -22,13 +22,15 @@ class Streams:
             np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key))
         )
 
-    def draw(self, purpose: str, replicates: range, size: int, sampler: Sampler) -> NDArray[Any]:
+    def draw(
+        self, purpose: str, replicates: range, size: int, sampler: Sampler, per_page: int = 8192
+    ) -> NDArray[Any]:
         """`sampler(rng, count)` for these replicates, each of about `size` numbers.
 
-        Starting a generator costs as much as 3,000 draws, so small replicates share one, in pages
+        Starting a generator costs as much as thousands of draws, so small replicates share one, in pages
         whose length depends on `size` alone. Pages are drawn whole, whatever block asks for them.
         """
-        page = min(128, 1 << max(0, (8192 // max(size, 1)).bit_length() - 1))
+        page = min(128, 1 << max(0, (per_page // max(size, 1)).bit_length() - 1))
         pieces = []
         for index in range(replicates.start // page, -(-replicates.stop // page)):
             drawn, first = sampler(self.generator(purpose, index), page), index * page

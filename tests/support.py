@@ -17,7 +17,7 @@ COMMAND = [sys.executable, "-m", "hdreg_sim"]
 @cache
 def oracle(name):
     """X, y and R's results."""
-    frame = pd.read_csv(ORACLES / f"{name}.csv", float_precision="round_trip")
+    frame = pd.read_csv(ORACLES / f"{name}.csv")
     expected = json.loads((ORACLES / f"{name}.json").read_text())
     X = pd.get_dummies(frame.drop(columns="y"), prefix_sep="", dtype=float)[expected["columns"]]
     return X.to_numpy(), frame.y.to_numpy(), expected

@@ -186,7 +186,7 @@ def test_leaps(name):
 @every_data_set
 @pytest.mark.parametrize("rule", ["aic", "bic"])
 def test_step(name, rule):
-    frame = pd.read_csv(ORACLES / f"{name}.csv", float_precision="round_trip")
+    frame = pd.read_csv(ORACLES / f"{name}.csv")
     model = {"formula": "y ~ A * B + x"} if name == "factors" else {"response": "y"}
     for run in oracle(name)[2]["step"][rule].values():
         settings = {"direction": run["direction"], "start": run["start"].replace("null", "empty")}

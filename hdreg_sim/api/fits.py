@@ -151,4 +151,4 @@ def prostate() -> Any:
 
     from hdreg_sim.data.table import PROSTATE
 
-    return pd.read_csv(PROSTATE, float_precision="round_trip")
+    return pd.read_csv(PROSTATE, engine="pyarrow")

@@ -12,15 +12,15 @@ from hdreg_sim.api.fits import fit
 class Regressor(RegressorMixin, BaseEstimator):
     """Any method, with its tuning. Settings left at None keep the method's defaults.
 
-    Those without a parameter of their own go in the mapping `settings`.
+    Those without a parameter of their own, such as `alpha`, go in the mapping `settings`.
     """
 
     def __init__(
-        self, method: str = "ridge", *, lam: Any = None, k: Any = None, alpha: Any = None,
+        self, method: str = "ridge", *, lam: Any = None, k: Any = None, 
         tune: str | None = None, folds: Any = None, standardize: bool = True,
         intercept: bool = True, settings: dict[str, Any] | None = None, random_state: int | None = 1,
     ) -> None:  # fmt: skip
-        self.method, self.lam, self.k, self.alpha = method, lam, k, alpha
+        self.method, self.lam, self.k = method, lam, k
         self.tune, self.folds, self.standardize, self.intercept = (
             tune,
             folds,

@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.files import decode
+from hdreg_sim.files import read_bytes, read_text
 
 Row = tuple[int, list[str]]
+MAX_BYTES = 2**32
 MAX_CELLS = 200_000_000
 HEAD = 60  # rows that are looked at to find the separator and the header
 # A semicolon file's decimal commas split its rows evenly too, so the comma must come later.
@@ -33,8 +34,10 @@ class Cells:
     notes: list[str]
 
     def columns(self) -> Iterator[pa.Array]:
-        text, starts = self.text.combine_chunks(), np.arange(len(self.lines)) * len(self.header)
-        return (text.take(starts + j) for j in range(len(self.header)))
+        width = len(self.header)
+        starts = [np.arange(0, len(chunk), width) for chunk in self.text.chunks]
+        for j in range(width):
+            yield pa.concat_arrays([c.take(rows + j) for c, rows in zip(self.text.chunks, starts)])
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -48,8 +51,8 @@ def _lines(text: bytes) -> Iterable[str]:
     return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
 
 
-def from_text(data: bytes, path: Path, encoding: str | None) -> Cells:
-    text = decode(data, path, encoding).encode()
+def from_text(path: Path, encoding: str | None) -> Cells:
+    text = read_text(path, MAX_BYTES, encoding).encode()
 
     def evenness(separator: str) -> float:
         try:
@@ -68,11 +71,11 @@ def from_text(data: bytes, path: Path, encoding: str | None) -> Cells:
         ) from None
 
 
-def from_workbook(data: bytes, path: Path, sheet: str | None) -> Cells:
+def from_workbook(path: Path, sheet: str | None) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MAX_BYTES)))
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         sheets = {
@@ -151,7 +154,7 @@ def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
         pending += cells[:width]
         lines.append(line)
         last = cells
-        if len(pending) > 500_000:
+        if len(pending) > 2_000_000:
             chunks.append(pa.array(pending, pa.large_string()))
             pending = []
             if len(lines) * width > MAX_CELLS:
@@ -159,13 +162,10 @@ def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
     if not lines:
         raise InputError(f"{path} has a header but no rows")
     text = pa.chunked_array([*chunks, pa.array(pending, pa.large_string())])
-    for j, cell in enumerate(last[:width]):
-        if (
-            TOTALS.fullmatch(cell)
-            and text.take(np.arange(len(lines)) * width + j).to_pylist().count(cell) == 1
-        ):
+    for j in (j for j, cell in enumerate(last[:width]) if TOTALS.fullmatch(cell)):
+        if text.take(np.arange(len(lines)) * width + j).to_pylist().count(last[j]) == 1:
             raise InputError(
-                f"{path}, line {lines[-1]}: '{cell}' looks like a row of totals; remove it"
+                f"{path}, line {lines[-1]}: '{last[j]}' marks a row of totals; remove it"
             )
     if remarks:
         notes.append(f"Skipped {len(remarks)} line(s) with only a remark, from line {remarks[0]}.")

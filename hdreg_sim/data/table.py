@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from hdreg_sim.data.cells import Cells, from_text, from_workbook
+from hdreg_sim.data.cells import MAX_BYTES, Cells, from_text, from_workbook
 from hdreg_sim.data.numbers import MISSING_WORD, Reading
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.files import read_bytes
 
 PROSTATE = Path(__file__).with_name("prostate.csv")
-MAX_BYTES = 2**32
 UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.1|__index_level_0__")
 
 
@@ -136,8 +136,6 @@ def _problem(
 
 
 def from_frame(frame: Any, source: str = "the data") -> Table:
-    import pyarrow as pa
-
     table = Table(source, {}, list(range(1, len(frame) + 1)))
     for name, (_, series) in zip(_names(list(map(str, frame.columns)), source), frame.items()):
         if UNNAMED.fullmatch(name):
@@ -164,13 +162,17 @@ def read_table(
     path: Path, *, sheet: str | None = None, decimal: str | None = None, encoding: str | None = None
 ) -> Table:
     """Read CSV, TSV, a workbook or Parquet."""
-    data, suffix = read_bytes(path, MAX_BYTES), path.suffix.lower()
+    suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
+        data = io.BytesIO(read_bytes(path, MAX_BYTES))
         try:
-            return from_frame(pd.read_parquet(io.BytesIO(data)), path.name)
+            frame = pd.read_parquet(data)
         except (OSError, ValueError) as error:
             raise InputError(f"{path} is not a readable Parquet file: {error}") from None
+        return from_frame(frame, path.name)
     workbook = suffix in (".xlsx", ".xlsm", ".xls", ".ods")
-    cells = from_workbook(data, path, sheet) if workbook else from_text(data, path, encoding)
-    del data
-    return _typed(cells, path.name, decimal)
+    table = _typed(
+        from_workbook(path, sheet) if workbook else from_text(path, encoding), path.name, decimal
+    )
+    pa.default_memory_pool().release_unused()  # the text was several times the size of the numbers
+    return table

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from hdreg_sim.errors import InputError, RunError
+from hdreg_sim.kernels.sampling import autoregress, normal_draws
 from hdreg_sim.plugins import Code, describe, seeded
 from hdreg_sim.settings import Count, NonNegative, Probability, Real, Settings, Several
 
@@ -110,7 +111,9 @@ class Gaussian(Design):
         return Z
 
     def draw(self, rng: Generator, count: int, n: int, p: int) -> Array:
-        X = self.correlate(rng.standard_normal((count, n, p)), rng)
+        Z = np.empty(count * n * p)
+        normal_draws(rng, Z)
+        X = self.correlate(Z.reshape(count, n, p), rng)
         if self.df:
             X *= np.sqrt((self.df - 2) / rng.chisquare(self.df, (count, n, 1)))
         return X
@@ -144,8 +147,6 @@ class AR1(Gaussian):
     rho: Correlation = 0.5
 
     def _recurse(self, X: Array, innovation: float) -> Array:
-        from hdreg_sim.kernels.recursion import autoregress
-
         autoregress(X.reshape(-1, X.shape[-1]), self.rho, innovation)
         return X
 

@@ -193,7 +193,11 @@ class Process:
         else:
             sampler = self.design.draw_new if purpose else self.design.draw
             X = self.streams.draw(
-                f"design{purpose}", replicates, n * p, lambda rng, count: sampler(rng, count, n, p)
+                f"design{purpose}",
+                replicates,
+                n * p,
+                lambda rng, count: sampler(rng, count, n, p),
+                65536,
             )
         errors = self.streams.draw(
             f"noise{purpose}", replicates, n, lambda rng, count: self.noise.draw(rng, (count, n))

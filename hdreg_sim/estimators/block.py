@@ -13,7 +13,7 @@ from hdreg_sim.streams import Streams
 
 Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
 BATCH_BYTES = 2**25
-KEPT_BYTES = 2**29
+KEPT_BYTES = 2**28
 
 
 @dataclass(frozen=True)

@@ -158,7 +158,7 @@ class Fit:
         if self.estimator.method == "ols":
             block = self.block.keep(self.columns) if self.estimator.columns else self.block
             full = block.full(self.estimator.standardize, self.estimator.intercept)
-            fit, deficient = least_squares(full), full.rank[0] < full.p
+            fit, deficient = least_squares(full), bool(full.rank[0] < full.p)
             if fit.df_residual[0] == 0:
                 notes.append(
                     "The fit interpolates the data"

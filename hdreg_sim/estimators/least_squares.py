@@ -6,7 +6,7 @@ import numpy as np
 
 from hdreg_sim.estimators.training import Training
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.scoring import back_substitution, whiten
+from hdreg_sim.kernels.scoring import back_substitution
 
 ESTIMABLE = 1 - 1e-12  # the squared share of a contrast that must lie in the design's row space
 
@@ -15,6 +15,7 @@ ESTIMABLE = 1 - 1e-12  # the squared share of a contrast that must lie in the de
 class LeastSquares:
     slopes: Array
     variance: Array  # the diagonal of (Z'Z)^-; NaN for a slope that is not estimable
+    inverse: Array  # Z^-1, where Z is triangular and of full rank
     rss: Array
     df_residual: Array
 
@@ -34,8 +35,9 @@ def least_squares(training: Training) -> LeastSquares:
     def compute() -> LeastSquares:
         slopes, variance = np.empty((2, len(training), training.p))
         rss = training.rest.copy()
+        inverse = np.empty(training.Z.shape if training.tall else 0)
         if training.tall:
-            back_substitution(training.Z, training.z, slopes, variance)
+            back_substitution(training.Z, training.z, slopes, inverse, variance)
         which, part = _deficient(training)
         if which.any():
             spectrum, V = part.spectrum, part.directions
@@ -44,7 +46,8 @@ def least_squares(training: Training) -> LeastSquares:
             spread = (V**2 @ reciprocal)[:, :, 0]
             variance[which] = np.where(_in_row_space((V**2).sum(2), part), spread, np.nan)
             rss[which] += np.where(spectrum.d > 0, 0.0, spectrum.along**2).sum(1)
-        return LeastSquares(slopes, variance, rss, training.n - training.intercept - training.rank)
+        df = training.n - training.intercept - training.rank
+        return LeastSquares(slopes, variance, inverse, rss, df)
 
     return training.once("least squares", compute)
 
@@ -60,8 +63,8 @@ def whitened(training: Training, A: Array) -> Array:
     """Rows B with B B' = A (Z'Z)^- A', for contrasts A (items, count, p). NaN if not estimable."""
     result = np.zeros((*A.shape[:2], training.Z.shape[1]))
     if training.tall:
-        result[:] = A
-        whiten(training.Z, result)
+        with np.errstate(invalid="ignore"):  # singular items are replaced below
+            result = A @ least_squares(training).inverse
     which, part = _deficient(training)
     if which.any():
         along, length = A[which] @ part.directions, (A[which] ** 2).sum(2)

@@ -35,13 +35,11 @@ class Grid:
 
     def for_folds(self, training: Training, n: int) -> "Grid":
         """The grid for each training fold: m of the n rows get m / n of a penalty."""
-        share = (training.n / n)[:, None]
         values = {}
         for name, value in self.values.items():
-            repeated = np.repeat(value, len(training) // len(value), axis=0)
-            values[name] = (
-                np.multiply(repeated, share, out=repeated) if name in PENALTIES else repeated
-            )
+            share = (training.n / n).reshape(len(value), -1, 1)
+            factor = share if name in PENALTIES else np.ones(share.shape, value.dtype)
+            values[name] = (value[:, None] * factor).reshape(len(training), -1)
         return Grid(values, self.branches)
 
     def at(self, index: Array) -> "Grid":

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -48,17 +49,24 @@ def _cache_folder() -> Path | None:
 _FOLDER = _cache_folder()
 
 
-class _Notice(event.Listener):
+class _Compiling(event.Listener):
+    """Announces a kernel, and spares its helpers most optimisation: they get it with the kernel."""
+
     def __init__(self, dispatcher: Any) -> None:
         self.dispatcher = dispatcher
+        self.levels: list[Any] = []
 
     def on_start(self, happened: Any) -> None:
+        self.levels.append(numba.config.OPT)
+        function = happened.data["dispatcher"].py_func
         if happened.data["dispatcher"] is self.dispatcher:
-            name = self.dispatcher.py_func.__name__.replace("_", " ")
+            name = function.__name__.replace("_", " ")
             print(f"Compiling {name} (first use only) ...", file=sys.stderr)
+        elif function.__module__.startswith(__package__):
+            numba.config.OPT = type(numba.config.OPT)(1)
 
     def on_end(self, happened: Any) -> None:
-        pass
+        numba.config.OPT = self.levels.pop()
 
 
 def kernel(function: Function) -> Function:
@@ -74,7 +82,8 @@ def kernel(function: Function) -> Function:
     def in_turn(signature: Any) -> Any:
         # Other workers wait here, then find the result in the cache.
         lock = FileLock(_FOLDER / f"{function.__name__}.lock")
-        with lock, event.install_listener("numba:compile", _Notice(dispatcher)):
+        listener = event.install_listener("numba:compile", _Compiling(dispatcher))
+        with lock, global_compiler_lock, listener:
             return load_or_compile(signature)
 
     dispatcher.compile = in_turn

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hdreg_sim.kernels.cholesky import backward, forward, inverse_diagonal
 from hdreg_sim.kernels.compiler import Array, kernel
 from hdreg_sim.kernels.lanes import at, fma, load_until, splat, store_until
-from hdreg_sim.kernels.vectors import clear, dot, set_scaled
+from hdreg_sim.kernels.vectors import add_rows, clear, dot
 
 
 @kernel
@@ -55,28 +54,19 @@ def distances(X: Array, coef: Array, y: Array, mean: Array, rss: Array, loss: Ar
 
 
 @kernel
-def back_substitution(Z: Array, z: Array, coef: Array, variance: Array) -> None:
-    """Least squares for triangular Z of full rank, and the diagonal of (Z'Z)^-1."""
+def back_substitution(Z: Array, z: Array, coef: Array, inverse: Array, variance: Array) -> None:
+    """Least squares for triangular Z of full rank, with Z^-1 and the diagonal of (Z'Z)^-1."""
     items, _, p = Z.shape
-    U, work = np.empty((p, p)), np.empty(p)
     for b in range(items):
-        set_scaled(at(U, 0), 1.0, at(Z, b), p * p)
-        for j in range(p):
-            U[j, j] = 1.0 / U[j, j]
-        set_scaled(at(coef, b), 1.0, at(z, b), p)
-        backward(at(U, 0), p, p, at(coef, b))
-        for j in range(p):
-            variance[b, j] = inverse_diagonal(at(U, 0), p, p, j, at(work, 0))
-
-
-@kernel
-def whiten(Z: Array, A: Array) -> None:
-    """Replace each row a of A by Z^-T a, for triangular Z: its squared length is a'(Z'Z)^-1 a."""
-    items, _, p = Z.shape
-    U = np.empty((p, p))
-    for b in range(items):
-        set_scaled(at(U, 0), 1.0, at(Z, b), p * p)
-        for j in range(p):
-            U[j, j] = 1.0 / U[j, j]
-        for row in range(A.shape[1]):
-            forward(at(U, 0), p, p, at(at(A, b), row * p))
+        R, V, slopes = at(Z, b), at(inverse, b), at(coef, b)
+        clear(V, p * p)
+        for i in range(p - 1, -1, -1):
+            row, target, reciprocal = at(R, i * p), at(V, i * p), 1.0 / R[i * p + i]
+            slopes[i] = (z[b, i] - dot(at(row, i + 1), at(slopes, i + 1), p - i - 1)) * reciprocal
+            for j in range(i + 1, p, 32):  # V is triangular too, so a strip needs few of its rows
+                width, below = min(32, p - j), at(V, (i + 1) * p + j)
+                add_rows(
+                    at(target, j), -reciprocal, at(row, i + 1), below, p, j + width - i - 1, width
+                )
+            target[i] = reciprocal
+            variance[b, i] = dot(at(target, i), at(target, i), p - i)

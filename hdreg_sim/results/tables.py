@@ -25,6 +25,7 @@ NUMBERS = (
     "seconds",
     "ms_per_fit",
 )
+WORDS = ("estimator", "term", "baseline", "note", "message")
 COUNTS = ("scenario", "n_ok", "n_failed", "n_warned", "n_pairs", "count", "first_replicate", "fits")
 
 
@@ -95,16 +96,19 @@ def read_rows(path: Path, terms: set[str] | None = None) -> Iterator[dict[str, A
 
 def read_frame(path: Path) -> Any:
     import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv as arrow
 
-    words = dict.fromkeys(("estimator", "term", "baseline", "note", "message"), str)
-    frame = pd.read_csv(
+    kinds = dict.fromkeys(WORDS, pa.string()) | dict.fromkeys(NUMBERS, pa.float64())
+    options = arrow.ConvertOptions(column_types=kinds, null_values=[""], strings_can_be_null=True)
+    table = arrow.read_csv(
         path,
-        float_precision="round_trip",
-        keep_default_na=False,
-        na_values=[""],
-        dtype=words,
-        low_memory=False,
+        arrow.ReadOptions(block_size=2**26),
+        arrow.ParseOptions(newlines_in_values=True),
+        options,
     )
-    for name in frame.columns[[pd.api.types.is_string_dtype(kind) for kind in frame.dtypes]]:
-        frame[name] = frame[name].map(uncell, na_action="ignore")
+    empty = [f.with_type(pa.float64()) if pa.types.is_null(f.type) else f for f in table.schema]
+    frame = table.cast(pa.schema(empty)).to_pandas()
+    for j in (j for j, kind in enumerate(frame.dtypes) if pd.api.types.is_string_dtype(kind)):
+        frame.isetitem(j, frame.iloc[:, j].map(uncell, na_action="ignore"))
     return frame.rename(columns=uncell)

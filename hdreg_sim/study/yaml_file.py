@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from hdreg_sim.errors import InputError
-from hdreg_sim.files import decode, read_bytes
+from hdreg_sim.files import read_text
 
 MAX_BYTES = 2**22
 MAX_VALUES = 1_000_000  # once aliases are expanded
@@ -69,7 +69,7 @@ def _size(node: Any, known: dict[int, int], depth: int = 0) -> int:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    text = decode(read_bytes(path, MAX_BYTES), path).replace("\xa0", " ")
+    text = read_text(path, MAX_BYTES).replace("\xa0", " ")
     try:
         loader = _Loader(text)
         node = loader.get_single_node()

@@ -24,12 +24,13 @@ def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
     choices = [encoding] if encoding else ENCODINGS
-    best = from_bytes(read_bytes(path, limit), cp_isolation=choices, threshold=1).best()
-    if best is None:
+    readings = from_bytes(read_bytes(path, limit), cp_isolation=choices, threshold=1)
+    if not readings:
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or a Windows encoding'}"
         )
-    return str(best)
+    # A table has too few words to guess its language, so only garbled text counts against one.
+    return str(min(readings, key=lambda one: (one.chaos, one.encoding == "cp1250")))
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

@@ -14,6 +14,7 @@ from formulaic.parser.types import Factor, Term
 from hdreg_sim.errors import InputError
 
 _NAME = r"(?:`[^`]+`|[^\W\d][\w.]*)"
+_NOT_COLUMNS = ("np", "contr", "True", "False", "None")
 
 
 @contextmanager
@@ -33,6 +34,21 @@ def _powers(formula: str) -> str:
     return re.sub(rf"{base}\s*\^\s*(\d+(?:\.\d+)?)", r"I(\1**\2)", formula)
 
 
+def _columns(side: Any) -> list[str]:
+    """The columns that a side uses. formulaic's own list misses those inside poly() and scale()."""
+    names: list[str] = []
+    for factor in (factor for term in side for factor in term.factors):
+        if factor.eval_method == Factor.EvalMethod.LOOKUP:
+            names.append(factor.expr)
+        elif factor.eval_method == Factor.EvalMethod.PYTHON:
+            for token in re.finditer(
+                rf"'[^']*'|\"[^\"]*\"|\d[\w.]*|({_NAME})(\s*(\(|=(?!=)))?", factor.expr
+            ):
+                if token[1] and not token[2] and token[1].split(".")[0] not in _NOT_COLUMNS:
+                    names.append(token[1].strip("`"))
+    return list(dict.fromkeys(names))
+
+
 class Model:
     """A parsed formula. `learn` fixes its levels and transformations; `apply` reuses them."""
 
@@ -41,14 +57,15 @@ class Model:
         if text.count("~") != 1 or "|" in text:
             raise InputError(f"formula '{text}' must read 'response ~ terms'")
         context = {"__formulaic_variables_available__": available}
+        # R's spellings: factor(x), and names such as Sepal.Length.
+        spelt = re.sub(r"\b(as\.)?factor\(", "C(", text)
+        spelt = re.sub(
+            _NAME, lambda m: f"`{m[0]}`" if "." in m[0] and m[0] in available else m[0], spelt
+        )
         with _explained(text):
-            parsed = Formula.from_spec(
-                _powers(re.sub(r"\b(as\.)?factor\(", "C(", text)), context=context
-            )
+            parsed = Formula.from_spec(_powers(spelt), context=context)
             self.left, self.right = parsed.lhs, parsed.rhs
-            self.inputs, self.outputs = (
-                sorted(map(str, side.required_variables)) for side in (self.right, self.left)
-            )
+            self.inputs, self.outputs = _columns(self.right), _columns(self.left)
         self.factors = [
             name.strip("`") for name in re.findall(rf"\b(?:C|factor)\(\s*({_NAME})", text)
         ]

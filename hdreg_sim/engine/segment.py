@@ -1,4 +1,4 @@
-"""The stored format: a Parquet file for a run of replicates, with a row group for each estimator.
+"""The stored format: a Parquet file for a run of replicates, with its estimators one after another.
 
 Arrays pass to and from Arrow as buffers, since its converters import pandas, which would double
 the start-up time.
@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,17 @@ def _words(words: Sequence[str], codes: Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(_array(codes.astype(np.int32)), text)
 
 
+@lru_cache(maxsize=2)
+def _blanks(rows: int) -> list[pa.Array]:
+    nulls = {kind: pa.nulls(rows, kind) for kind in set(SCHEMA.types)}
+    return [nulls[kind] for kind in SCHEMA.types]
+
+
 def _table(label: str, replicates: range, fits: Fits) -> pa.Table:
     rows = len(fits["status"])
     numbers = np.repeat(np.arange(replicates.start, replicates.stop) + 1, rows // len(replicates))
     columns = {
-        "estimator": _words([label], np.zeros(rows)),
+        "estimator": _words([label], np.zeros(rows, np.int32)),
         "replicate": _array(numbers),
         "status": _words(STATUSES, fits["status"]),
     }
@@ -87,7 +94,9 @@ def _table(label: str, replicates: range, fits: Fits) -> pa.Table:
             columns[name] = pa.ListArray.from_arrays(_array(offsets), _array(values))
         elif name in NUMBERS:
             columns[name] = _array(values)
-    filled = [columns[f.name] if f.name in columns else pa.nulls(rows, f.type) for f in SCHEMA]
+    filled = [
+        columns[f.name] if f.name in columns else blank for f, blank in zip(SCHEMA, _blanks(rows))
+    ]
     return pa.Table.from_arrays(filled, schema=SCHEMA)
 
 
@@ -101,16 +110,20 @@ def encode(
         "stop": replicates.stop,
     }
     about["truth"], about["fits"] = truth, {}
-    for group, (key, (_, seconds, columns)) in enumerate(fits.items()):
+    # A row group costs as much as 10,000 numbers, so small fits share one.
+    shared = (
+        sum(values.nbytes for _, _, columns in fits.values() for values in columns.values()) < 2**19
+    )
+    tables = [_table(label, replicates, columns) for label, _, columns in fits.values()]
+    for i, (key, (_, seconds, columns)) in enumerate(fits.items()):
         worst = columns["status"].reshape(len(replicates), -1).max(1)
-        counts = np.bincount(worst, minlength=len(STATUSES)).tolist()
-        points = len(columns["status"]) // len(replicates)
         about["fits"][key] = {
-            "group": group,
+            "group": 0 if shared else i,
+            "offset": sum(map(len, tables[:i])) if shared else 0,
             "columns": list(columns),
-            "points": points,
+            "points": len(tables[i]) // len(replicates),
             "seconds": seconds,
-            "statuses": counts,
+            "statuses": np.bincount(worst, minlength=len(STATUSES)).tolist(),
         }
     sink = pa.BufferOutputStream()
     schema = SCHEMA.with_metadata({"hdreg_sim": json.dumps({"format": FORMAT, **about})})
@@ -118,8 +131,8 @@ def encode(
         sink, schema, compression="none", write_statistics=False, store_schema=False,
         use_dictionary=["estimator", "status", "message"],
     ) as writer:  # fmt: skip
-        for label, _, columns in fits.values():
-            writer.write_table(_table(label, replicates, columns), row_group_size=2**26)
+        for table in [pa.concat_tables(tables).combine_chunks()] if shared else tables:
+            writer.write_table(table, row_group_size=2**26)
         writer.add_key_value_metadata(schema.metadata)
     data = sink.getvalue().to_pybytes()
     name = f"{scenario}-{replicates.start + 1}-{replicates.stop}-{checksum(data)}.parquet"
@@ -135,33 +148,44 @@ def describe(name: str, data: bytes) -> Segment | None:
     return Segment(name, **about)
 
 
-def open_file(path: Any) -> pq.ParquetFile:
-    return pq.ParquetFile(
-        pa.OSFile(str(path)), read_dictionary=["status", "message"], pre_buffer=False
-    )
+def read_group(path: Any, found: Segment, group: int) -> dict[str, pa.Array]:
+    """The columns of a row group that its estimators have filled."""
+    names = {
+        name
+        for about in found.fits.values()
+        if about["group"] == group
+        for name in about["columns"]
+    }
+    with pa.OSFile(str(path)) as source:
+        file = pq.ParquetFile(source, read_dictionary=["status", "message"], pre_buffer=False)
+        table = file.read_row_group(group, list(names), use_threads=False)
+    return {
+        name: c.chunk(0) if c.num_chunks == 1 else c.combine_chunks()
+        for name, c in zip(table.column_names, table.columns)
+    }
 
 
 def _values(array: pa.Array, kind: Any) -> Array:
     return np.frombuffer(array.buffers()[1], kind)[array.offset : array.offset + len(array)]
 
 
-def decode(
-    file: pq.ParquetFile, about: dict[str, Any], wanted: Collection[str] | None = None
-) -> Fits:
-    names = [name for name in about["columns"] if wanted is None or name in wanted]
-    table, fits = file.read_row_group(about["group"], names, use_threads=False), {}
-    for name, column in zip(table.column_names, table.columns):
-        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+def decode(group: dict[str, pa.Array], found: Segment, key: str, replicates: range) -> Fits:
+    """Some of an estimator's replicates, from its row group."""
+    about, fits = found.fits[key], {}
+    first = about["offset"] + (replicates.start - found.start) * about["points"]
+    for name in about["columns"]:
+        array = group[name].slice(first, len(replicates) * about["points"])
         if name in VECTORS:
-            fits[name] = _values(array.values, float).reshape(len(array), -1)
+            ends = _values(array.offsets, np.int32)
+            fits[name] = _values(array.values, float)[ends[0] : ends[-1]].reshape(len(array), -1)
         elif name in NUMBERS:
             fits[name] = _values(array, float)
         else:
-            words = array.dictionary.to_pylist()
-            meant = (
-                np.array([STATUSES.index(w) for w in words], np.int8)
-                if name == "status"
-                else np.array([w or None for w in words], object)
-            )
-            fits[name] = meant[_values(array.indices, np.int32)]
+            words = [
+                STATUSES.index(w) if name == "status" else w or None
+                for w in array.dictionary.to_pylist()
+            ]
+            fits[name] = np.array(words, np.int8 if name == "status" else object)[
+                _values(array.indices, np.int32)
+            ]
     return fits

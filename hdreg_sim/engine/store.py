@@ -42,30 +42,26 @@ class Shelf:
 
 
 class Reader:
-    """Reads a shelf. It keeps one file open and each key's latest fits, since reads are in order."""
+    """Reads a shelf. It keeps the latest row groups, since reads come in order."""
 
-    def __init__(self, shelf: Shelf, wanted: Collection[str] | None = None) -> None:
-        self.shelf, self.wanted = shelf, wanted
-        self._file: tuple[str, Any] = ("", None)
-        self._latest: dict[tuple[str, str], Fits] = {}
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+        self._latest: dict[tuple[str, int], Any] = {}
 
-    def _load(self, found: Segment, key: str) -> Fits:
-        if (found.name, key) not in self._latest:
-            if self._file[0] != found.name:
-                self._file = found.name, segment.open_file(self.shelf.folder / found.name)
+    def _group(self, found: Segment, group: int) -> Any:
+        if (found.name, group) not in self._latest:
             self._latest = dict(list(self._latest.items())[-1:])
-            self._latest[found.name, key] = segment.decode(
-                self._file[1], found.fits[key], self.wanted
+            self._latest[found.name, group] = segment.read_group(
+                self.shelf.folder / found.name, found, group
             )
-        return self._latest[found.name, key]
+        return self._latest[found.name, group]
 
     def read(self, key: str, runs: list[tuple[Segment, range]]) -> tuple[Array, Fits]:
         """The replicates of some runs, and their rows."""
-        parts = []
-        for found, run in runs:
-            points = found.fits[key]["points"]
-            rows = slice((run.start - found.start) * points, (run.stop - found.start) * points)
-            parts.append({name: values[rows] for name, values in self._load(found, key).items()})
+        parts = [
+            segment.decode(self._group(found, found.fits[key]["group"]), found, key, run)
+            for found, run in runs
+        ]
         return np.concatenate([np.arange(run.start, run.stop) for _, run in runs]), stack(parts)
 
     def pages(self, key: str, stop: int, length: int) -> dict[int, list[tuple[Segment, range]]]:
@@ -81,7 +77,7 @@ class Reader:
 class Store:
     def __init__(self, folder: Path, scenarios: Collection[str]) -> None:
         """Check and index the files of these scenarios. Others' are left alone."""
-        self.folder = folder / "replicates"
+        self.folder = folder.absolute() / "replicates"
         self.shelves = {key: Shelf(self.folder) for key in scenarios}
         self.damaged: list[Path] = []
         for file in sorted(self.folder.glob("*.parquet")):

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hdreg_sim.engine import segment
 from hdreg_sim.engine.blocks import Drawn, stack, varying_truth
 from hdreg_sim.engine.segment import Segment
@@ -17,7 +19,7 @@ BLOCK_BYTES = 2**24
 RESULT_BYTES = 2**25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # joblib hashes it for Dask
 class Task:
     scenario: Scenario
     jobs: tuple[Job, ...]
@@ -49,6 +51,8 @@ class Task:
         return max(1, min(BLOCK_BYTES // int(8 * entries), 4096))
 
     def __call__(self) -> tuple[Segment, bytes]:
+        # Once glibc has freed a block this large, it reuses memory instead of mapping fresh pages.
+        np.empty(2**25 - 2**16, np.uint8)
         with one_thread():
             return self._run()
 

@@ -86,8 +86,7 @@ class Ridge(Penalised):
         """
         full, n = search.path.training, search.n
         spectrum, lam = full.spectrum, search.grid["lam"] * (n - 1) / n
-        root = np.sqrt(spectrum.reciprocal(np.zeros((len(full), 1)))).mT
-        basis = full.standardise(search.block.X) @ full.Z.mT @ (spectrum.U * root**2)
+        basis = full.left_vectors(search.block.X)
         squares = basis**2
         y = search.block.y - full.mean[:, -1:]
         residual = y - (basis @ spectrum.along[:, :, None])[:, :, 0]

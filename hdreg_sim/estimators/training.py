@@ -120,6 +120,18 @@ class Training(Sharing):
         root = np.sqrt(self.spectrum.reciprocal(np.zeros((len(self), 1)))).mT
         return self.once("directions", lambda: self.Z.mT @ self.spectrum.U * root)
 
+    def left_vectors(self, X: Array) -> Array:
+        """The left singular vectors of the standardised X that this set was reduced from."""
+        U, n = self.spectrum.U * (self.spectrum.d > 0)[:, None], X.shape[1]
+        if self.tall:
+            return self.standardise(X) @ (
+                self.Z.mT @ U / np.where(self.spectrum.d > 0, self.spectrum.d, 1)[:, None]
+            )
+        if not self.intercept:
+            return U
+        total = U.sum(1, keepdims=True)  # undo the reflection that removed the first row
+        return np.concatenate([-total / np.sqrt(n), U - total / (n + np.sqrt(n))], axis=1)
+
     def standardise(self, X: Array) -> Array:
         return (X - self.mean[:, None, :-1]) / self.scale[:, None]
 

@@ -33,10 +33,13 @@ class Chunk:
     estimate: Array  # the intercept, the slopes, the contrasts, and any noise variances
     truth: Array
     columns: Mapping[str, Array]  # the other stored values
+    _error: list[Array] = field(default_factory=list, repr=False)
 
     @property
     def error(self) -> Array:
-        return self.estimate - self.truth
+        if not self._error:
+            self._error.append(self.estimate - self.truth)
+        return self._error[0]
 
 
 Quantity = Callable[[Chunk], Array]
@@ -66,7 +69,7 @@ class Draws:
             return
         kept, size = [], 0
         for chunk in self.read():
-            size += chunk.estimate.nbytes + sum(v.nbytes for v in chunk.columns.values())
+            size += 2 * chunk.estimate.nbytes + sum(v.nbytes for v in chunk.columns.values())
             kept = [*kept, chunk] if size <= KEPT_BYTES else []
             yield chunk
         self._kept = kept if size <= KEPT_BYTES else None
@@ -94,9 +97,12 @@ class Draws:
             values = quantity(chunk)
             size = values.shape[-1]
             centre = values.sum(-1) / size
-            gap, spread = centre - mean, values - centre[..., None]
-            squares = squares + (spread * spread).sum(-1) + gap**2 * (count * size / (count + size))
-            mean, count = mean + gap * (size / (count + size)), count + size
+            spread = values - centre[..., None]
+            within = np.square(spread, out=spread).sum(-1)
+            if count:
+                gap, share = centre - mean, size / (count + size)
+                centre, within = mean + gap * share, squares + within + gap**2 * (count * share)
+            mean, squares, count = centre, within, count + size
         return mean, squares / (count - 1 or np.nan)
 
     def mean(self, quantity: Quantity) -> tuple[Array, Array]:

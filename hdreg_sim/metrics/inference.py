@@ -10,7 +10,9 @@ from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure, Quantity,
 
 def _averaged(draws: Draws, metric: str, quantity: Quantity) -> Iterator[Measure]:
     if not draws.has("lower"):
-        yield Measure(metric, ALL, *np.full((2, 1, 1), np.nan), draws.interval)
+        yield Measure(
+            metric, ALL, *np.full((2, len(draws.first.estimate), 1), np.nan), draws.interval
+        )
         return
 
     def values(chunk: Chunk) -> Array:

@@ -37,7 +37,7 @@ def remove_report(folder: Path) -> None:
     listed = (folder / WRITTEN).read_text().split() if (folder / WRITTEN).exists() else []
     for file in (folder / "report.html", *folder.glob("tables/*"), *folder.glob("figures/*")):
         if file.relative_to(folder).as_posix() in listed:
-            file.unlink()
+            file.unlink(missing_ok=True)
 
 
 def _write(

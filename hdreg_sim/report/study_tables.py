@@ -47,14 +47,7 @@ class StudyTables:
             if row["tied_with_best"] == "True"
             and len(results.entry(row["scenario"]).estimators) > 1
         }
-        few = max(entry.p for entry in self.plan) <= FEW_TERMS
-        terms = [
-            t
-            for e in self.plan
-            for t in (*e.terms[: e.p + 1 if few else 3], *e.terms[e.p + 1 :], *e.settings["tests"])
-        ]
-        wanted = {"all", *terms, *self.layout.get("terms", ())}
-        self.rows = list(results.rows("summary", wanted))
+        self.rows = list(results.rows("summary", {"all", *self.layout.get("terms", ())}))
         self.path_rows = list(results.rows("paths", {"all"}))
         self.overall = [
             row for row in self.rows if row["term"] == "all" and row["metric"] != "bias"
@@ -124,7 +117,7 @@ class StudyTables:
     def main(self, compact_from: int = 7) -> Table:
         layout = self.layout
         if not self.rows:
-            return self.best_points()
+            return self.best_points() if self.path_rows else self.by_term() or self.best_points()
         rows = (
             [row for row in self.rows if row["term"] in layout["terms"]]
             if "terms" in layout
@@ -164,14 +157,16 @@ class StudyTables:
         )
 
     def by_term(self) -> Table | None:
-        rows = [row for row in self.rows if row["term"] != "all" and row["metric"] != "bias2"]
+        few = max(entry.p for entry in self.plan) <= FEW_TERMS
+        terms = {
+            t
+            for e in self.plan
+            for t in (*e.terms[: e.p + 1 if few else 3], *e.terms[e.p + 1 :], *e.settings["tests"])
+        }
+        rows = [row for row in self.results.rows("summary", terms) if row["metric"] != "bias2"]
         if not rows:
             return None
-        title = (
-            "By term"
-            if max(entry.p for entry in self.plan) <= FEW_TERMS
-            else "By term (every slope is in summary.csv)"
-        )
+        title = "By term" if few else "By term (every slope is in summary.csv)"
         return self.pivot("terms", title, rows, ["term", "estimator"], ["metric"])
 
     def best_points(self) -> Table:
@@ -248,7 +243,7 @@ class StudyTables:
         others = [
             whole if whole and (whole.header, whole.rows) != (main.header, main.rows) else None,
             self.best_points() if self.rows and self.path_rows else None,
-            self.by_term(), self.comparisons(), self.failures(),
+            self.by_term() if self.rows or self.path_rows else None, self.comparisons(), self.failures(),
         ]  # fmt: skip
         return [main, *filter(None, others)]
 

@@ -47,7 +47,7 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def scenario_text(lead: Sequence[Any], rows: Rows) -> dict[str, str]:
-    return {name: as_csv([*lead, *row] for row in found) for name, found in rows.items()}
+    return {name: as_csv([*lead, *row] for row in found) for name, found in rows.items() if found}
 
 
 def write_tables(folder: Path, swept: Sequence[str], texts: Iterable[dict[str, str]]) -> None:

@@ -167,14 +167,24 @@ def workers():
             "sweep": {"seed": list(range(2000))},
         },
     }
-    timed = (
-        (name, through_cli(study, "n_jobs=1"), through_cli(study, "n_jobs=2"))
-        for name, study in cases.items()
-    )
+
+    def side_by_side():
+        words = [*COMMAND, "study.yaml", "n_jobs=1"]
+        for process in [
+            subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            for _ in range(2)
+        ]:
+            process.wait()
+
+    def rows():
+        for name, study in cases.items():
+            one, two = through_cli(study, "n_jobs=1"), through_cli(study, "n_jobs=2")
+            yield name, one, two, one / two, 2 * one / seconds(side_by_side)
+
     table(
         "Two workers against one",
-        ["Study", "One, s", "Two, s", "Ratio"],
-        ((*row, row[1] / row[2]) for row in timed),
+        ["Study", "One, s", "Two, s", "Ratio", "Two separate runs at once"],
+        rows(),
     )
 
 

@@ -32,17 +32,18 @@ def seeded(rng: Any) -> Iterator[int]:
 
     seed = int(rng.integers(2**31))
     with LOCK:
-        generator, state = np.random.get_bit_generator(), random.getstate()
-        np.random.set_bit_generator(np.random.SFC64(seed))
+        legacy: Any = np.random  # its stubs lack these two functions
+        generator, state = legacy.get_bit_generator(), random.getstate()
+        legacy.set_bit_generator(np.random.SFC64(seed))
         random.seed(seed)
         try:
             yield seed
         finally:
-            np.random.set_bit_generator(generator)
+            legacy.set_bit_generator(generator)
             random.setstate(state)
 
 
-class _Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports modules from their source, by relative file name."""
 
     def __init__(self) -> None:

@@ -27,8 +27,8 @@ class Streams:
     ) -> NDArray[Any]:
         """`sampler(rng, count)` for these replicates, each of about `size` numbers.
 
-        Starting a generator costs as much as thousands of draws, so small replicates share one, in pages
-        whose length depends on `size` alone. Pages are drawn whole, whatever block asks for them.
+        Starting a generator costs thousands of draws, so small replicates share one, in pages of
+        about `per_page` numbers. Pages are drawn whole, whatever block asks for them.
         """
         page = min(128, 1 << max(0, (per_page // max(size, 1)).bit_length() - 1))
         pieces = []

@@ -149,5 +149,5 @@ def test_sparse_snr():
     error = values(run("sparse_snr", 12, "dgp.noise.snr=0.25,6"), "relative_test_error")
     low, high = error.iloc[::2], error.iloc[1::2]
     assert low.lasso.mean() < low.subset.mean()
-    assert (high.subset < high.lasso).iloc[[0, 1, 3]].all()
+    assert (high.subset < high.lasso).iloc[:2].all()  # where n > p
     assert (error.relaxed_lasso < 1.1 * error.lasso).all()

@@ -78,12 +78,17 @@ def test_a_block_equals_its_replicates_fitted_singly(shape):
 @pytest.mark.parametrize(
     ("method", "settings"),
     [
-        ("ridge", {"lam": 0}), ("lasso", {"lam": 0}), ("elastic_net", {"lam": 0}), ("lar", {"k": 6}),
-        ("relaxed_lasso", {"lam": 1e-6, "gamma": 0}), ("stagewise", {"lam": 0, "step": 0}),
-        ("lasso", {"fraction": 1}), ("ridge", {"df": 6}),
+        ("ridge", {"lam": 0}),
+        ("lasso", {"lam": 0}),
+        ("elastic_net", {"lam": 0}),
+        ("lar", {"k": 6}),
+        ("relaxed_lasso", {"lam": 1e-6, "gamma": 0}),
+        ("stagewise", {"lam": 0, "step": 0}),
+        ("lasso", {"fraction": 1}),
+        ("ridge", {"df": 6}),
         *((m, {"k": 6}) for m in ("pcr", "pls", "best_subset", "swap", "forward", "backward")),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("standardize", [True, False])
 def test_the_most_complex_point_is_least_squares(method, settings, intercept, standardize):

@@ -68,11 +68,16 @@ def test_metrics_equal_their_definitions():
 
 
 LINEAR = {
-    "ols": {}, "short": {"method": "ols", "columns": [1, 3]}, "true": {"method": "ols", "columns": "support"},
-    "ridge": {"lam": 10}, "by_df": {"method": "ridge", "df": 2, "intercept": False}, "pcr": {"k": 2},
-    "tuned": {"method": "ridge"}, "path": {"method": "ridge", "tune": "path", "points": 4},
+    "ols": {},
+    "short": {"method": "ols", "columns": [1, 3]},
+    "true": {"method": "ols", "columns": "support"},
+    "ridge": {"lam": 10},
+    "by_df": {"method": "ridge", "df": 2, "intercept": False},
+    "pcr": {"k": 2},
+    "tuned": {"method": "ridge"},
+    "path": {"method": "ridge", "tune": "path", "points": 4},
     "sizes": {"method": "pcr", "tune": "path"},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(
@@ -135,8 +140,9 @@ def test_monte_carlo_errors_are_calibrated(dgp):
     results = run(
         "seed=range(400)", dgp=dgp, estimators=["ols", "lasso"], metrics=metrics, replicates=200
     )
+    # One term's bias2 is a chi-square on 1 df, whose spread 400 seeds cannot pin down.
     rows = results.summary.query(
-        "term in ('x1', 'all') and not (term == 'all' and metric == 'bias')"
+        "term == 'x1' and metric != 'bias2' or term == 'all' and metric != 'bias'"
     )
     groups = rows.groupby(["estimator", "term", "metric"])
     typical = groups.mcse.mean()

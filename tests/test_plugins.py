@@ -64,7 +64,9 @@ def test_functions_regressors_and_pipelines(study):
   ridge: {lam: 3}
   piped:
     _target_: sklearn.pipeline.make_pipeline
-    _args_: [{_target_: sklearn.preprocessing.StandardScaler}, {_target_: sklearn.linear_model.Ridge, alpha: 3}]
+    _args_:
+      - {_target_: sklearn.preprocessing.StandardScaler}
+      - {_target_: sklearn.linear_model.Ridge, alpha: 3}
   trees: {_target_: sklearn.ensemble.ExtraTreesRegressor, n_estimators: 2, columns: [1, 2]}
 metrics: [mse, size, {_target_: mine.l1_error}]
 """)
@@ -146,7 +148,8 @@ def test_a_worker_that_always_dies_does_not_hang_the_run(study):
 
 def test_loading_never_runs_the_study_s_code(study):
     file = study(
-        "  shrunk: {_target_: mine.shrunk}\nmetrics: [mse, {_target_: mine.l1_error}]\nbackend: sequential\n"
+        "  shrunk: {_target_: mine.shrunk}\nmetrics: [mse, {_target_: mine.l1_error}]\nbackend: "
+        "sequential\n"
     )
     expected = hd.run(file, out="out").summary.query("metric == 'mse'").value
     Path("own/mine.py").write_text("open('imported', 'w')\n")

@@ -62,9 +62,9 @@ def test_estimators_are_picked_from_labels_then_presets():
 
 
 def test_sweeps_cases_and_overrides_of_them():
-    text = (
-        STUDY
-        + "sweep:\n  dgp.noise.snr: [1, 4]\n  estimators.mine.lam: [1, 2]\ncases:\n  - {dgp.n: 20, dgp.p: 3}\n  - {dgp.n: 30}\n"
+    text = STUDY + (
+        "sweep:\n  dgp.noise.snr: [1, 4]\n  estimators.mine.lam: [1, 2]\ncases:\n  - {dgp.n: "
+        "20, dgp.p: 3}\n  - {dgp.n: 30}\n"
     )
     assert [list(s.values.values()) for s in load(text=text)[3:5]] == [[20, 3, 4, 2], [30, 6, 1, 1]]
     assert len(load("dgp.noise.sd=1", "estimators=[ols]", text=text)) == 2
@@ -86,7 +86,10 @@ def test_groups_defaults_and_references():
     assert [
         s.process.n for s in load("dgp=own,collinear", "estimators=penalised", "metrics=selection")
     ] == [11, 30]
-    text = "defaults:\n  - dgp: sparse\n  - estimators: main\ndgp: {p: 7, design: {kind: uniform}, beta: {s: '${dgp.p}'}}\nestimators: [pls]\n"
+    text = (
+        "defaults:\n  - dgp: sparse\n  - estimators: main\ndgp: {p: 7, design: {kind: uniform}, "
+        "beta: {s: '${dgp.p}'}}\nestimators: [pls]\n"
+    )
     scenarios = load("dgp.p=3,4", text=text)
     assert [s.process.beta.s for s in scenarios] == [3, 4]
     assert list(scenarios[0].jobs) == ["pls"] and scenarios[0].process.design.kind == "uniform"

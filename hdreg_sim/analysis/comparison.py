@@ -90,17 +90,27 @@ def estimator_table(
     def spread(values: Array) -> float:
         return values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
 
-    return pd.DataFrame([
-        {
-            "estimator": label, "method": fit.estimator.method, "tune": getattr(fit.estimator, "rule", None),
-            **{name: getattr(fit, name) for name in ("lam", "alpha", "gamma", "k", "df", "edge")},
-            "size": np.abs(np.sign(fit.coef)).sum(), "status": fit.status,
-            "error": squares[label].mean(), "error_se": spread(squares[label]),
-            "excess": (squares[label] - squares[best]).mean(),
-            "excess_se": spread(squares[label] - squares[best]), "error_from": source,
-        }
-        for label, fit in fits.items()
-    ])  # fmt: skip
+    return pd.DataFrame(
+        [
+            {
+                "estimator": label,
+                "method": fit.estimator.method,
+                "tune": getattr(fit.estimator, "rule", None),
+                **{
+                    name: getattr(fit, name)
+                    for name in ("lam", "alpha", "gamma", "k", "df", "edge")
+                },
+                "size": np.abs(np.sign(fit.coef)).sum(),
+                "status": fit.status,
+                "error": squares[label].mean(),
+                "error_se": spread(squares[label]),
+                "excess": (squares[label] - squares[best]).mean(),
+                "excess_se": spread(squares[label] - squares[best]),
+                "error_from": source,
+            }
+            for label, fit in fits.items()
+        ]
+    )
 
 
 def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:

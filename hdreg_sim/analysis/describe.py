@@ -28,7 +28,8 @@ def least_squares_tables(
 ) -> Tables:
     if block.setup.p + dataset.intercept >= block.setup.n:
         notes.append(
-            "There are no OLS, ANOVA or VIF tables, and no intervals by default: the full model has no residual df."
+            "There are no OLS, ANOVA or VIF tables, and no intervals by default: the full model "
+            "has no residual df."
         )
         return
     model = LinearModel(

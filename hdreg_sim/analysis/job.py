@@ -93,7 +93,8 @@ class Analysis:
         for label, estimator in self.estimators.items():
             if estimator.keeps_path:
                 raise InputError(
-                    f"estimators.{label}: tune 'path' is for studies; paths.csv has every tuned path"
+                    f"estimators.{label}: tune 'path' is for studies; paths.csv has every tuned "
+                    "path"
                 )
         if self.test is None and not job.outer_folds <= self.setup.n:
             raise InputError(

@@ -16,10 +16,18 @@ class Regressor(RegressorMixin, BaseEstimator):
     """
 
     def __init__(
-        self, method: str = "ridge", *, lam: Any = None, k: Any = None, 
-        tune: str | None = None, folds: Any = None, standardize: bool = True,
-        intercept: bool = True, settings: dict[str, Any] | None = None, random_state: int | None = 1,
-    ) -> None:  # fmt: skip
+        self,
+        method: str = "ridge",
+        *,
+        lam: Any = None,
+        k: Any = None,
+        tune: str | None = None,
+        folds: Any = None,
+        standardize: bool = True,
+        intercept: bool = True,
+        settings: dict[str, Any] | None = None,
+        random_state: int | None = 1,
+    ) -> None:
         self.method, self.lam, self.k = method, lam, k
         self.tune, self.folds, self.standardize, self.intercept = (
             tune,

@@ -103,9 +103,17 @@ def execute(
             sizes = {n: f.stat().st_size for n in TABLES if (f := folder / f"{n}.csv").exists()}
             timings = {"fits": fitted - begun, "summary": time.perf_counter() - fitted}
             write_manifest(
-                folder, "study", **about, status="complete", backend=pool.backend, workers=pool.size(),
-                fits_computed=computed, timings=timings, notices=notices, table_sizes=sizes,
-            )  # fmt: skip
+                folder,
+                "study",
+                **about,
+                status="complete",
+                backend=pool.backend,
+                workers=pool.size(),
+                fits_computed=computed,
+                timings=timings,
+                notices=notices,
+                table_sizes=sizes,
+            )
             results = StudyResults(folder, plan, store)
             if options.report:
                 progress("Writing the report", 0.0)
@@ -166,7 +174,8 @@ def _simulate(
                     short.append((scenario, entry))
                 else:
                     notices.append(
-                        f"Scenario {entry.number} stopped at the cap of {target.max:,} replicates, with {ratio:.2g} times the target error."
+                        f"Scenario {entry.number} stopped at the cap of {target.max:,} replicates, "
+                        f"with {ratio:.2g} times the target error."
                     )
         if open_ones := short:
             write_plan(store.folder.parent, plan)

@@ -82,7 +82,8 @@ def run_command(arguments: Namespace, words: Words) -> None:
         counts = sorted({entry.replicates for entry in results.plan})
         each = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         print(
-            f"{study.options.name}: {f'{len(results.plan)} scenarios of ' * (len(results.plan) > 1)}{each} replicates\n"
+            f"{study.options.name}: "
+            f"{f'{len(results.plan)} scenarios of ' * (len(results.plan) > 1)}{each} replicates\n"
         )
         _present(results)
 
@@ -125,7 +126,8 @@ def _dry_run(study: Any, out: str | None) -> None:
     most = "at most " if any(s.settings.target_mcse for s in study.scenarios) else ""
     print(f"Time:   {most}about {duration(sum(seconds.values()))} on {workers} worker(s)")
     print(
-        f"Memory: about {decimal(int(max((cost.memory for cost in costs), default=0)))} for each worker"
+        f"Memory: about {decimal(int(max((cost.memory for cost in costs), default=0)))} for each "
+        "worker"
     )
     print(f"Disk:   {most}about {decimal(int(sum(cost.disk for cost in costs)))}")
 
@@ -231,6 +233,7 @@ def replay_command(arguments: Namespace, words: Words) -> int:
         details = [STATUSES[fits["status"][-1]], *filter(None, fits.get("message", [None])[-1:])]
         details += [f"{name} = {fits[name][-1]:.6g}" for name in ("lam", "k") if name in fits]
         print(
-            f"{label}: {', '.join(details)}\n  {np.array2string(fits['coef'][-1], threshold=12, prefix='  ')}"
+            f"{label}: {', '.join(details)}\n  "
+            f"{np.array2string(fits['coef'][-1], threshold=12, prefix='  ')}"
         )
     return int(failed)

@@ -46,7 +46,8 @@ class _Log:
         if now - self.said > LOG_EVERY and share > 0:
             self.said = now
             print(
-                f"{stage}: {share:.0%}, about {duration((now - self.begun) * (1 - share) / share)} left",
+                f"{stage}: {share:.0%}, about {duration((now - self.begun) * (1 - share) / share)} "
+                "left",
                 file=sys.stderr,
             )
 

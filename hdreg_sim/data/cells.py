@@ -132,11 +132,10 @@ def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
         header.pop()
     notes = [f"The header is on line {head[start][0]}; the lines above were skipped."] * (start > 0)
     # R's write.table gives the row names no header. Rows that merely end in a separator differ.
-    if all(len(cells) == len(header) + 1 for _, cells in body) and any(
-        c[-1].strip() for _, c in body
-    ):
-        if len({cells[0] for _, cells in body}) == len(body) and len(head[start][1]) == len(header):
-            header.insert(0, "")
+    longer = all(len(cells) == len(head[start][1]) + 1 for _, cells in body)
+    named = len({cells[0] for _, cells in body}) == len(body)
+    if longer and named and any(cells[-1].strip() for _, cells in body):
+        header.insert(0, "")
     width = len(header)
     chunks, lines = [], []
     pending: list[str] = []

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,8 @@ class Dataset:
         if not complete.all():
             lines = some(table.lines[row] for row in np.flatnonzero(~complete))
             self.notes.append(
-                f"Dropped {(~complete).sum()} of {len(complete)} rows with missing values (lines {lines})."
+                f"Dropped {(~complete).sum()} of {len(complete)} rows with missing values (lines "
+                f"{lines})."
             )
         used = complete & training
         if used.sum() < 2:
@@ -139,7 +140,8 @@ class Dataset:
         for row, word in enumerate(words):
             if word not in TRAINING and word not in TESTING:
                 raise InputError(
-                    f"{self.table.where(row)}: '{word}' in column '{name}' must be train or test, true or false, or 1 or 0"
+                    f"{self.table.where(row)}: '{word}' in column '{name}' must be train or test, "
+                    "true or false, or 1 or 0"
                 )
         training = np.array([word in TRAINING for word in words])
         if training.all():
@@ -165,15 +167,16 @@ class Dataset:
                     raise InputError(
                         f"'{name}' differs in every row, so it is an identifier, not a factor"
                     )
-                for one, other in zip(levels, levels[1:]):
+                for one, other in pairwise(levels):
                     if one.casefold() == other.casefold():
                         raise InputError(
-                            f"'{name}' has the levels '{one}' and '{other}'. Spell them alike, or name the column in --factors to keep them apart"
+                            f"'{name}' has the levels '{one}' and '{other}'. Spell them alike, or "
+                            "name the column in --factors to keep them apart"
                         )
             self.levels[name] = levels
         for written, level in self.source.reference.items():
-            name = next((n for n in self.levels if n.casefold() == written.casefold()), None)
-            if name is None:
+            name = next((n for n in self.levels if n.casefold() == written.casefold()), "")
+            if not name:
                 raise unknown("factor", written, self.levels)
             if level not in self.levels[name]:
                 raise unknown(f"level of {name}:", level, self.levels[name])
@@ -237,20 +240,25 @@ class Dataset:
                 self.notes.append(f"Empty cell(s) of {name}: {some(empty)}.")
 
     def _frame(self, columns: dict[str, Array], rows: Array) -> Any:
-        return pd.DataFrame({
-            name: pd.Categorical(values[rows], self.levels[name]) if name in self.levels else values[rows]
-            for name, values in columns.items()
-        })  # fmt: skip
+        return pd.DataFrame(
+            {
+                name: pd.Categorical(values[rows], self.levels[name])
+                if name in self.levels
+                else values[rows]
+                for name, values in columns.items()
+            }
+        )
 
     def encode(self, table: Table, *, response: bool = False) -> Rows:
-        """Another table's rows in the training coding, in their order. Columns are matched by name."""
+        """Another table's rows in order, coded as in training. Columns are matched by name."""
         columns, complete = self._columns(table, self.inputs + self.outputs * response)
         for name, levels in self.levels.items():
             strange = complete & ~pd.Index(columns[name]).isin(levels)
             if strange.any():
                 row = int(strange.argmax())
                 raise InputError(
-                    f"{table.where(row)}: level '{columns[name][row]}' of '{name}' is not in the training rows"
+                    f"{table.where(row)}: level '{columns[name][row]}' of '{name}' is not in the "
+                    "training rows"
                 )
         values = np.full((len(complete), len(self.names) + response), np.nan)
         p = len(self.names)

@@ -89,7 +89,7 @@ class Decay(First):
 
 
 class Normal(Slopes):
-    """The first `s` slopes (default all) are N(0, `sd`^2): drawn once, or with `redraw` each time."""
+    """The first `s` slopes (default all) are N(0, `sd`^2): drawn once, unless `redraw`."""
 
     sd: Positive = 1.0
     s: Count | None = None

@@ -129,7 +129,7 @@ class Student(Gaussian):
 
 
 class NearCopy(Gaussian):
-    """x1 is standard normal; each other column is x1 plus normal noise of standard deviation `sd`."""
+    """x1 is standard normal; each other column is x1 plus N(0, `sd`^2) noise."""
 
     sd: NonNegative = 0.2
 
@@ -191,7 +191,7 @@ class Equicorrelated(Gaussian):
 
 
 class Blocks(Equicorrelated):
-    """Blocks of `size` columns with correlation `rho`. After `count` blocks, independent columns."""
+    """Blocks of `size` columns with correlation `rho`. Any after `count` blocks are independent."""
 
     size: Count = 5
     count: Count | None = None
@@ -286,7 +286,8 @@ class Function(Design):
                 ) from error
             if drawn.shape != (n, p) or not np.isfinite(drawn).all():
                 raise RunError(
-                    f"the design {self.code.target} must return {n} x {p} finite numbers; its shape was {drawn.shape}"
+                    f"the design {self.code.target} must return {n} x {p} finite numbers; its "
+                    f"shape was {drawn.shape}"
                 )
             X[i] = drawn
         return X

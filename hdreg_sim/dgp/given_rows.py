@@ -69,7 +69,7 @@ class GivenRows(Design):
         shares = counts / counts.sum()
         mean = shares @ rows
         root = (rows - mean) * np.sqrt(shares)[:, None]
-        return mean, np.linalg.qr(root, mode="r") if len(rows) > rows.shape[1] else root
+        return mean, np.asarray(np.linalg.qr(root, mode="r"))
 
     def mean(self, p: int) -> Array:
         return self._moments[0]

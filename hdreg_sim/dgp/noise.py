@@ -100,7 +100,7 @@ class Heteroscedastic(Noise):
 
 
 class Residuals(Noise):
-    """Draws from the residuals of an `estimator` on a data design's real response, or from `values`.
+    """Draws from an `estimator`'s residuals on the real response, or from `values`.
 
     They are centred, and unless a scale is given they keep their own, corrected for df.
     """

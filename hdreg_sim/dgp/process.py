@@ -80,9 +80,9 @@ class ProcessSettings(Settings):
     p: Count | None = None
     intercept: Real | None = None
     fixed_design: bool = False
-    design: Annotated[Design, BeforeValidator(_design)] = Field("gaussian", validate_default=True)  # type: ignore[assignment]
+    design: Annotated[Design, BeforeValidator(_design)] = Field("gaussian", validate_default=True)
     beta: Annotated[coefficients.Slopes, BeforeValidator(_slopes)]
-    noise: Annotated[Noise, BeforeValidator(_noise)] = Field("gaussian", validate_default=True)  # type: ignore[assignment]
+    noise: Annotated[Noise, BeforeValidator(_noise)] = Field("gaussian", validate_default=True)
 
 
 @dataclass(frozen=True)

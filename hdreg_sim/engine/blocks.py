@@ -17,7 +17,7 @@ from hdreg_sim.study.scenario import Job, Scenario
 
 
 class Drawn:
-    """Some replicates of a scenario. Validation and test samples are drawn if they are asked for."""
+    """Some replicates of a scenario. Validation and test samples are drawn on demand."""
 
     def __init__(self, scenario: Scenario, replicates: range, strict: bool = False) -> None:
         process, test_rows = scenario.process, scenario.settings.test_rows

@@ -53,7 +53,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         )
     if version > FORMAT:
         raise InputError(
-            f"{folder} has format {version}, and this release reads up to {FORMAT}; upgrade hdreg_sim"
+            f"{folder} has format {version}, and this release reads up to {FORMAT}; upgrade "
+            "hdreg_sim"
         )
     return dict(manifest)
 

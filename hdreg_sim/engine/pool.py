@@ -35,7 +35,7 @@ class Pool:
     def map(
         self, calls: Iterable[Callable[[], Result]], ordered: bool = False
     ) -> Generator[Result]:
-        """Results as they come. Calls take no arguments, which Dask would scatter and could lose."""
+        """Results as they come. Calls take no arguments, which Dask would scatter and may lose."""
         runner = self.parallel("generator" if ordered else "generator_unordered")
         results = runner((call, (), {}) for call in calls)
         try:

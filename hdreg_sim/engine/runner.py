@@ -108,7 +108,8 @@ class _Watch:
                 )  # fmt: skip
                 raise RunError(
                     f"estimator '{label}' failed in all of its {failed} replicates so far "
-                    f"({STATUSES[fits['status'][row]]}): {fits['message'][row]}\nTo see why: {replay}"
+                    f"({STATUSES[fits['status'][row]]}): {fits['message'][row]}\nTo see why: "
+                    f"{replay}"
                 )
 
 

@@ -6,7 +6,7 @@ the start-up time.
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -63,11 +63,11 @@ def _array(values: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, buffer])
 
 
-def _words(words: Sequence[str], codes: Array) -> pa.Array:
+def _words(words: Iterable[str], codes: Array) -> pa.Array:
     encoded = [word.encode(errors="replace") for word in words]
     offsets = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
     text = pa.Array.from_buffers(
-        pa.string(), len(words), [None, offsets, pa.py_buffer(b"".join(encoded))]
+        pa.string(), len(encoded), [None, offsets, pa.py_buffer(b"".join(encoded))]
     )
     return pa.DictionaryArray.from_arrays(_array(codes.astype(np.int32)), text)
 
@@ -94,9 +94,7 @@ def _table(label: str, replicates: range, fits: Fits) -> pa.Table:
             columns[name] = pa.ListArray.from_arrays(_array(offsets), _array(values))
         elif name in NUMBERS:
             columns[name] = _array(values)
-    filled = [
-        columns[f.name] if f.name in columns else blank for f, blank in zip(SCHEMA, _blanks(rows))
-    ]
+    filled = [columns.get(f.name, blank) for f, blank in zip(SCHEMA, _blanks(rows))]
     return pa.Table.from_arrays(filled, schema=SCHEMA)
 
 

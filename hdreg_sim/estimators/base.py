@@ -22,7 +22,9 @@ INTERVALS = {
     "least_squares": "The full model's least-squares t interval, whichever method gave the point.",
     "bootstrap_basic": "Residual bootstrap, basic (reflected) limits.",
     "bootstrap_percentile": "Residual bootstrap, percentile limits.",
-    "bootstrap_notes": "Saavedra's section 2.1.5: basic limits from raw residuals. It under-covers.",
+    "bootstrap_notes": (
+        "Saavedra's section 2.1.5: basic limits from raw residuals. It under-covers."
+    ),
     "credible": "Ridge only. The posterior interval under the normal prior that lam stands for.",
     "naive_t": "The t interval of the selected model, as if it had been fixed. It under-covers.",
     "none": "No interval.",

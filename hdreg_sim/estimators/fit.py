@@ -49,7 +49,8 @@ def as_numbers(values: Any, name: str, dimensions: int) -> Array:
         array = array.ravel()
     if array.ndim != dimensions or not array.size:
         raise InputError(
-            f"{name} must be a {('vector', 'matrix')[dimensions - 1]} with data; its shape is {array.shape}"
+            f"{name} must be a {('vector', 'matrix')[dimensions - 1]} with data; its shape is "
+            f"{array.shape}"
         )
     if not -LARGEST < array.min() <= array.max() < LARGEST:
         place = np.argwhere(~(np.abs(array) < LARGEST))[0].tolist()
@@ -168,11 +169,13 @@ class Fit:
             elif deficient:
                 aliased = np.array(block.setup.names)[np.isnan(fit.variance[0])]
                 notes.append(
-                    f"Aliased or constant, so not estimable: {some(aliased)}. The fit is the one of minimum norm."
+                    f"Aliased or constant, so not estimable: {some(aliased)}. The fit is the one "
+                    "of minimum norm."
                 )
         if interval is None and kind != "none":
             notes.append(
-                "No standard errors or intervals: the full model has no residual df to estimate the noise."
+                "No standard errors or intervals: the full model has no residual df to estimate "
+                "the noise."
             )
         elif interval and kind.startswith("bootstrap"):
             point = with_contrasts(np.append(self.intercept, self.coef), self.block.setup)

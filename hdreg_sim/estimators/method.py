@@ -129,13 +129,13 @@ class Method(Estimator):
             raise InputError("tune 'oracle' needs the true mean, which only a simulation has")
         if rule == "validation" and not setup.has_validation:
             raise InputError("tune 'validation' needs a validation sample; try 'holdout'")
-        if setup.p + self.intercept >= n:
-            if (rule == "cp" and not self.sigma) or rule in ("hkb", "lw"):
-                remedy = "give 'sigma', or " if rule == "cp" else ""
-                raise InputError(
-                    f"tune '{rule}' needs the full model's noise variance, and n = {n}, "
-                    f"p = {setup.p} leave no residual df; {remedy}use 'cv'"
-                )
+        needs_noise = (rule == "cp" and not self.sigma) or rule in ("hkb", "lw")
+        if needs_noise and setup.p + self.intercept >= n:
+            remedy = "give 'sigma', or " if rule == "cp" else ""
+            raise InputError(
+                f"tune '{rule}' needs the full model's noise variance, and n = {n}, "
+                f"p = {setup.p} leave no residual df; {remedy}use 'cv'"
+            )
 
     def leave_one_out(self, search: Search) -> Array:
         return search.held_out_errors(tuple(range(search.n)))
@@ -177,7 +177,7 @@ class Method(Estimator):
     def _record(self, path: Path, grid: Grid, index: Array | None, finished: Array) -> Fits:
         """A row for each sample and each point of `grid`, which is the path's at `index`."""
         full = path.training
-        fits = {"coef": full.original(path.slopes(index)).reshape(-1, full.p + 1)}
+        fits: Fits = {"coef": full.original(path.slopes(index)).reshape(-1, full.p + 1)}
         values = {name: grid[name] for name in RECORDED if name in grid.values}
         if path.k is not None:
             values["k"] = path.k if index is None else pick(path.k, index)
@@ -194,7 +194,7 @@ class Penalised(Method):
     fraction: Several[Share] | None = None
     points: int = Field(100, ge=2, le=10_000)
 
-    parameters = ("lam", "df", "fraction")
+    parameters: ClassVar[tuple[str, ...]] = ("lam", "df", "fraction")
 
     def reach(self, full: Training) -> tuple[Array, Array]:
         """The penalties that give the null model, and a nearly unpenalised one."""

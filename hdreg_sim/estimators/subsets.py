@@ -142,7 +142,7 @@ class Greedy(Subsets):
     remove: Probability | None = None
     fdr: Probability = 0.05
 
-    own_rules = TESTS
+    own_rules: ClassVar[tuple[str, ...]] = TESTS
 
     @property
     def route(self) -> tuple[int, bool]:

@@ -145,10 +145,9 @@ class Training(Sharing):
         return coef
 
     def take(self, items: Array | slice) -> "Training":
-        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
-        return Training(
-            **{k: v[items] if isinstance(v, np.ndarray) else v for k, v in parts.items()}
-        )  # type: ignore[arg-type]
+        parts: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
+        parts.update({k: v[items] for k, v in parts.items() if isinstance(v, np.ndarray)})
+        return Training(**parts)
 
 
 def reduce(

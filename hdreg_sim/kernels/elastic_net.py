@@ -95,9 +95,7 @@ def _trace(
             continue
         new = max(goal, 0.7 * t)  # a distant penalty is approached in stages
         reach = min((t - new) / fall, 2.0) if fall > 0 else 0.0
-        wanted = l2[point] if new == goal or l2[0] == l2[-1] > 0 and len(l2) > 1 else (
-            l2[point] * min(new / goal, 1e6)
-        )  # fmt: skip
+        wanted = l2[point] if l2[0] == l2[-1] and len(l2) > 1 else l2[point] * min(new / goal, 1e6)
         stale = wanted != ridge or dual
         t, fall, ridge = new, t - new, wanted
         for i in range(k - 1, -1, -1):

@@ -67,7 +67,8 @@ class Draws:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, size = [], 0
+        kept: list[Chunk] = []
+        size = 0
         for chunk in self.read():
             size += 2 * chunk.estimate.nbytes + sum(v.nbytes for v in chunk.columns.values())
             kept = [*kept, chunk] if size <= KEPT_BYTES else []

@@ -10,9 +10,8 @@ from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure, Quantity,
 
 def _averaged(draws: Draws, metric: str, quantity: Quantity) -> Iterator[Measure]:
     if not draws.has("lower"):
-        yield Measure(
-            metric, ALL, *np.full((2, len(draws.first.estimate), 1), np.nan), draws.interval
-        )
+        blank = np.full((len(draws.first.estimate), 1), np.nan)
+        yield Measure(metric, ALL, blank, blank, draws.interval)
         return
 
     def values(chunk: Chunk) -> Array:
@@ -54,7 +53,7 @@ def power(draws: Draws) -> Iterator[Measure]:
 
 
 def model_se(draws: Draws) -> Iterator[Measure]:
-    """The root mean square of the reported standard errors, and se_ratio, that over empirical_se."""
+    """The root mean square of the standard errors, and se_ratio, that over empirical_se."""
     if not draws.has("se"):
         return
     count = draws.first.columns["se"].shape[1]

@@ -60,9 +60,13 @@ def _by_scenario(table: Table, swept: list[str]) -> Iterator[Table]:
     for stub, rows in groups:
         where = scenario_title(dict(zip(table.header, map(str, stub))), table.header[:lead])
         yield replace(
-            table, title=f"{table.title} at {where}", header=table.header[lead:], stubs=table.stubs - lead,
-            rows=[row[lead:] for row in rows], notes=table.notes if stub is groups[-1][0] else (),
-        )  # fmt: skip
+            table,
+            title=f"{table.title} at {where}",
+            header=table.header[lead:],
+            stubs=table.stubs - lead,
+            rows=[row[lead:] for row in rows],
+            notes=table.notes if stub is groups[-1][0] else (),
+        )
 
 
 def study_tables(tables: StudyTables) -> Iterator[Table]:

@@ -124,7 +124,8 @@ def curves(frames: Frames, palette: Palette) -> Iterator[Picture]:
     legend(figure, marks)
     yield Picture(
         "cv_curves",
-        "Each tuning rule's score, from simple models to complex ones. Bands are one standard error.",
+        "Each tuning rule's score, from simple models to complex ones. Bands are one standard "
+        "error.",
         figure,
     )
 

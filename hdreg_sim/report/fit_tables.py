@@ -34,12 +34,19 @@ def errors(frames: dict[str, Any]) -> Table:
             if plain_number(row[key]) != MISSING
         ]
         best = len(frame) > 1 and bool(row["error"] == frame.error.min())
-        rows.append([
-            Cell(row["estimator"]), Cell(", ".join(tuning) or MISSING), Cell(plain_number(row["df"], 3)),
-            Cell(with_error(row["error"], row["error_se"]), BEST * best),
-            Cell(MISSING if best else with_error(row["excess"], row["excess_se"])),
-        ])  # fmt: skip
-    note = "Cells read value (standard error). * is the least; 'above least' is the paired difference from it."
+        rows.append(
+            [
+                Cell(row["estimator"]),
+                Cell(", ".join(tuning) or MISSING),
+                Cell(plain_number(row["df"], 3)),
+                Cell(with_error(row["error"], row["error_se"]), BEST * best),
+                Cell(MISSING if best else with_error(row["excess"], row["excess_se"])),
+            ]
+        )
+    note = (
+        "Cells read value (standard error). * is the least; 'above least' is the paired difference "
+        "from it."
+    )
     title = f"Mean squared prediction error, from {frame.error_from[0]}"
     return Table(
         "errors", title, ["estimator", "tuning", "df", "error", "above least"], rows, 2, [note]

@@ -94,7 +94,8 @@ def methods_section(results: Results) -> Section:
     )
     redrawn = any(entry.settings["dgp"]["beta"].get("redraw") for entry in plan)
     process = [
-        f"y = intercept + X beta + noise, with n = {_values(e.n for e in plan)} and p = {_values(e.p for e in plan)}.",
+        f"y = intercept + X beta + noise, with n = {_values(e.n for e in plan)} and p = "
+        f"{_values(e.p for e in plan)}.",
         *_part("Design", "design", DESIGNS, results),
         *_part("Slopes", "beta", SLOPES, results),
         *_part("Noise", "noise", NOISES, results),
@@ -102,12 +103,14 @@ def methods_section(results: Results) -> Section:
             f"{key} takes the values {_values(e.values[key] for e in plan)}."
             for key in results.swept
         ),
-        f"{design}. The noise is redrawn in every replicate, and the true coefficients are {'redrawn too' if redrawn else 'fixed'}.",
+        f"{design}. The noise is redrawn in every replicate, and the true coefficients are "
+        f"{'redrawn too' if redrawn else 'fixed'}.",
     ]
     if intercept := first.settings["dgp"].get("intercept"):
         process.insert(
             1,
-            f"The intercept is {intercept:g}{' in the first scenario' * ('dgp.intercept' in results.swept)}.",
+            "The intercept is "
+            f"{intercept:g}{' in the first scenario' * ('dgp.intercept' in results.swept)}.",
         )
     estimands = ["The intercept, each slope, and the vector of slopes (the term 'all')."]
     estimands += [
@@ -122,7 +125,8 @@ def methods_section(results: Results) -> Section:
     order = dict.fromkeys(label for entry in plan for label in entry.estimators)
     methods = [_estimator(label, estimators[label]) for label in order]
     methods.append(
-        "All methods see the same samples and folds. Unless its settings say otherwise, each fits an intercept and standardises the columns, again inside each fold."
+        "All methods see the same samples and folds. Unless its settings say otherwise, each fits "
+        "an intercept and standardises the columns, again inside each fold."
     )
     measures = [
         f"{m}: {METRICS[m].description}"
@@ -136,8 +140,8 @@ def methods_section(results: Results) -> Section:
         else "Scenarios with different data settings are independent."
     )
     measures.append(
-        f"{_values(f'{e.replicates:,}' for e in plan)} replicates, with seed {_values(e.settings['seed'] for e in plan)}. "
-        + shared * (len(plan) > 1)
+        f"{_values(f'{e.replicates:,}' for e in plan)} replicates, with seed "
+        f"{_values(e.settings['seed'] for e in plan)}. " + shared * (len(plan) > 1)
     )
     return {
         "Aims": [

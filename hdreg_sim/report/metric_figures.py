@@ -108,7 +108,10 @@ def bars(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
                 "squared bias": Patch(color=GREY, alpha=0.35, hatch="////", linewidth=0),
             },
         )
-    caption = f"Each estimator's {metric}{' as variance plus squared bias' * bool(splits)}. Whiskers are 95% Monte Carlo intervals."
+    caption = (
+        f"Each estimator's {metric}{' as variance plus squared bias' * bool(splits)}. Whiskers are "
+        "95% Monte Carlo intervals."
+    )
     yield Picture("bias_variance" if splits else "metric", caption, figure)
 
 
@@ -294,6 +297,7 @@ def selection(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
     shown = " The first 6 scenarios." * (len(tables.plan) > 6)
     yield Picture(
         "selection",
-        f"How often each column is selected. Shaded columns have a true slope that is not zero.{shown}",
+        "How often each column is selected. Shaded columns have a true slope that is not "
+        f"zero.{shown}",
         figure,
     )

@@ -41,9 +41,13 @@ def remove_report(folder: Path) -> None:
 
 
 def _write(
-    folder: Path, manifest: dict[str, Any], tables: list[Table], pictures: Callable[[], Iterable[Any]],
-    methods: dict[str, list[str]], notices: list[str],
-) -> Path:  # fmt: skip
+    folder: Path,
+    manifest: dict[str, Any],
+    tables: list[Table],
+    pictures: Callable[[], Iterable[Any]],
+    methods: dict[str, list[str]],
+    notices: list[str],
+) -> Path:
     from matplotlib import style
 
     from hdreg_sim.report.drawing import STYLE
@@ -127,7 +131,8 @@ def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -
     kinds = some(frames["coefficients"].interval.dropna().unique())
     methods = {
         "Data": [
-            f"{facts['response']} is predicted from {facts['p']} columns, on {facts['n']} training rows."
+            f"{facts['response']} is predicted from {facts['p']} columns, on {facts['n']} training "
+            "rows."
         ],
         "Estimators": [
             f"{row.estimator}: {row.method}"
@@ -139,10 +144,12 @@ def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -
             for row in estimators.itertuples()
         ],
         "Prediction error": [
-            f"From {facts['error_from']}. Scaling, selection and tuning use the training rows alone."
+            f"From {facts['error_from']}. Scaling, selection and tuning use the training rows "
+            "alone."
         ],
         "Intervals": [
-            f"In coefficients.csv: {kinds}. A least_squares interval is the full model's t interval, whichever estimator gave the point."
+            f"In coefficients.csv: {kinds}. A least_squares interval is the full model's t "
+            "interval, whichever estimator gave the point."
             if kinds
             else "None holds its level here, so none is given."
         ],

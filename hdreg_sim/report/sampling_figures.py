@@ -111,7 +111,10 @@ def densities(samples: Samples, palette: Palette) -> Iterator[Picture]:
                 for entry, style in lines
             },
         )
-    caption = f"Sampling densities for {samples.term}, from at most {MOST_DRAWS:,} replicates. The vertical line is the truth."
+    caption = (
+        f"Sampling densities for {samples.term}, from at most {MOST_DRAWS:,} replicates. The "
+        "vertical line is the truth."
+    )
     yield Picture("densities", caption, figure)
 
 
@@ -182,5 +185,8 @@ def zips(samples: Samples, palette: Palette) -> Iterator[Picture]:
     figure.supxlabel(f"interval for {short(samples.term)}, less the truth")
     figure.supylabel("centile of distance from the truth")
     where = f" at {samples.title(entry)}" if samples.swept else ""
-    caption = f"Up to 500 intervals{where}, ranked by how nearly they miss. Grey ones miss; at nominal coverage they would start at the dashed line."
+    caption = (
+        f"Up to 500 intervals{where}, ranked by how nearly they miss. Grey ones miss; at nominal "
+        "coverage they would start at the dashed line."
+    )
     yield Picture("zip", caption, figure)

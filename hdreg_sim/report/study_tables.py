@@ -190,7 +190,9 @@ class StudyTables:
         rows = [
             {
                 **row,
-                "estimator": f"{row['estimator']} at {row['parameter']} = {plain_number(row['at'], 3)}",
+                "estimator": (
+                    f"{row['estimator']} at {row['parameter']} = {plain_number(row['at'], 3)}"
+                ),
             }
             for row in self.path_rows
             if row["metric"] != "bias"
@@ -216,7 +218,10 @@ class StudyTables:
             for row in rows
         ]
         header = [*self.swept, "metric", "estimator", "baseline", "difference", "ratio"]
-        note = "The errors are those of paired differences, over the replicates in which both fits succeeded."
+        note = (
+            "The errors are those of paired differences, over the replicates in which both fits "
+            "succeeded."
+        )
         return (
             Table("comparisons", "Against the baseline", header, body, len(header) - 2, [note])
             if rows
@@ -243,8 +248,10 @@ class StudyTables:
         others = [
             whole if whole and (whole.header, whole.rows) != (main.header, main.rows) else None,
             self.best_points() if self.rows and self.path_rows else None,
-            self.by_term() if self.rows or self.path_rows else None, self.comparisons(), self.failures(),
-        ]  # fmt: skip
+            self.by_term() if self.rows or self.path_rows else None,
+            self.comparisons(),
+            self.failures(),
+        ]
         return [main, *filter(None, others)]
 
     def notices(self) -> list[str]:
@@ -267,7 +274,10 @@ class StudyTables:
             if row["note"]:
                 notices.append(f"{row['estimator']}{where}: {row['note']}.")
             if row["n_failed"] or row["n_warned"]:
-                counts = f"{row['n_failed']} of {row['n_ok'] + row['n_failed']} fits failed, {row['n_warned']} warned"
+                counts = (
+                    f"{row['n_failed']} of {row['n_ok'] + row['n_failed']} fits failed, "
+                    f"{row['n_warned']} warned"
+                )
                 notices.append(f"{row['estimator']}{where}: {counts}; see failures.csv.")
             if row["parameter"] == "lam" and row["edge_rate"] >= 0.05:
                 edges.setdefault(where, []).append(f"{row['estimator']} {row['edge_rate']:.0%}")
@@ -285,7 +295,8 @@ def _remarks(rows: Sequence[Row]) -> list[str]:
         if row["note"]:
             by_note.setdefault(row["note"], []).append(row)
     remarks = [
-        f"{', '.join(distinct(found, 'estimator'))} ({', '.join(distinct(found, 'metric'))}): {note}."
+        f"{', '.join(distinct(found, 'estimator'))} ({', '.join(distinct(found, 'metric'))}): "
+        f"{note}."
         for note, found in by_note.items()
     ]
     failed = [row for row in rows if row["n_failed"]]

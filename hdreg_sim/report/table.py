@@ -16,7 +16,8 @@ _LATEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
     "*": "{*}", '"': "''", "†": r"$^\dagger$", "²": r"$^2$", "–": "--",
-    **{letter: f"$\\{name}$" for letter, name in zip("αβγλμρστ", ("alpha", "beta", "gamma", "lambda", "mu", "rho", "sigma", "tau"))},
+    "α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "μ": r"$\mu$",
+    "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$",
 }  # fmt: skip
 
 
@@ -143,7 +144,8 @@ def latex(table: Table) -> str:
     parts = []
     for panel in table.panels(85):
         columns = "l" * panel.stubs + "r" * (len(panel.header) - panel.stubs)
-        caption = rf"\caption{{{text(' '.join([panel.title + '.', *table.notes]) if panel.title else 'Continued.')}}}"
+        words = " ".join([f"{panel.title}.", *table.notes]) if panel.title else "Continued."
+        caption = rf"\caption{{{text(words)}}}"
         top = [r"\toprule", line([Cell(name) for name in panel.header]), r"\midrule"]
         body = [*map(line, panel.quiet_rows()), r"\bottomrule"]
         if len(panel.rows) > 40:

@@ -30,7 +30,7 @@ class Law:
 def in_sample_moments(process: Process) -> Times:
     """d -> d M, with M the mean of (1, x)(1, x)' over the fixed design's rows."""
     X = np.insert(process.fixed_design()[0], 0, 1.0, axis=1) / np.sqrt(process.n)
-    root = np.linalg.qr(X, mode="r") if len(X) > X.shape[1] else X
+    root = np.asarray(np.linalg.qr(X, mode="r"))
     return lambda D: D @ root.T @ root
 
 

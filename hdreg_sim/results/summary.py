@@ -33,9 +33,11 @@ INTERVAL_NAMES = {
     "credible": "credible interval",
 }
 # The order of the highest moment of the coefficients that a metric averages.
-ORDERS = {"bias": 1, "bias2": 1, "se_ratio": 2, "model_se": 2, "width": 1} | dict.fromkeys(
-    ("variance", "empirical_se", "mse", "rmse", "risk", "risk_variance", "relative_risk", "relative_test_error", "pve"), 2
-) | {"risk_bias2": 1}  # fmt: skip
+ORDERS = {
+    **dict.fromkeys(("bias", "bias2", "risk_bias2", "width"), 1),
+    **dict.fromkeys(("variance", "empirical_se", "mse", "rmse", "model_se", "se_ratio"), 2),
+    **dict.fromkeys(("risk", "risk_variance", "relative_risk", "relative_test_error", "pve"), 2),
+}
 
 
 @dataclass
@@ -189,7 +191,8 @@ class Summary:
             and draws.mean(lambda chunk: chunk.columns["df"] < self.entry.p)[0].item()
         )
         return (
-            f"the design was rank-deficient in {aliased:.1%} of replicates; those fits have minimum norm"
+            f"the design was rank-deficient in {aliased:.1%} of replicates; those fits have "
+            "minimum norm"
             if aliased
             else ""
         )

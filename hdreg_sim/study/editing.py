@@ -180,7 +180,10 @@ def look_up(config: Config, key: str) -> Any:
 def delete(config: Config, key: str) -> bool:
     *parents, name = split(config, key)
     node = look_up(config, ".".join(parents)) if parents else config
-    if isinstance(node, dict | list) and name in node:
-        node.pop(name if isinstance(node, dict) else node.index(name))
-        return True
-    return False
+    if not isinstance(node, dict | list) or name not in node:
+        return False
+    if isinstance(node, dict):
+        del node[name]
+    else:
+        node.remove(name)
+    return True

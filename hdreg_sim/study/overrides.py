@@ -21,7 +21,7 @@ def parse_overrides(texts: Sequence[str]) -> list[Override]:
     if not texts:
         return []
     from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.core.override_parser.types import QuotedString
+    from hydra.core.override_parser.types import QuotedString, ValueType
     from hydra.errors import HydraException
 
     def plain(value: Any) -> Any:
@@ -40,11 +40,7 @@ def parse_overrides(texts: Sequence[str]) -> list[Override]:
                 found.append(Override(key, []))
             elif not override.is_sweep_override():
                 found.append(Override(key, [plain(override.value())]))
-            elif (
-                override.is_choice_sweep()
-                and override.value_type.name != "GLOB_CHOICE_SWEEP"
-                or override.is_range_sweep()
-            ):
+            elif override.value_type not in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
                 values = list(islice(override.sweep_iterator(), MAX_SCENARIOS + 1))
                 if not values:
                     raise InputError(f"override '{text}' has no values")
@@ -53,7 +49,8 @@ def parse_overrides(texts: Sequence[str]) -> list[Override]:
                 raise InputError(f"override '{text}': sweep over a list such as a,b, or a range()")
         except (HydraException, ZeroDivisionError, RecursionError) as error:
             raise InputError(
-                f"cannot read the override '{text}': {str(error).splitlines()[0]}. Write key=value, "
+                f"cannot read the override '{text}': {str(error).splitlines()[0]}. Write "
+                "key=value, "
                 "and put quotes around a value with accents or punctuation"
             ) from None
     return found

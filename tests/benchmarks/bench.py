@@ -38,11 +38,28 @@ def sparse(n, p, rho=0.35):
 
 WORKLOADS = {  # the study, and R's replicates
     "collinear": ({"dgp": "collinear", "estimators": MAIN, "replicates": 100_000}, 160),
-    "p_near_n": ({"dgp": {"n": 100, "p": 90, "design": "uniform", "beta": 1}, "estimators": MAIN, "replicates": 1000}, 40),
+    "p_near_n": (
+        {
+            "dgp": {"n": 100, "p": 90, "design": "uniform", "beta": 1},
+            "estimators": MAIN,
+            "replicates": 1000,
+        },
+        40,
+    ),
     "tall": ({"dgp": sparse(500, 100), "estimators": MAIN, "replicates": 1000}, 40),
-    "wide": ({"dgp": sparse(100, 1000), "estimators": dict(list(MAIN.items())[1:]), "replicates": 400}, 16),
-    "subset": ({"dgp": sparse(100, 30), "estimators": {m: {"tune": "bic"} for m in ("forward", "best_subset")}, "replicates": 10_000}, 160),
-}  # fmt: skip
+    "wide": (
+        {"dgp": sparse(100, 1000), "estimators": dict(list(MAIN.items())[1:]), "replicates": 400},
+        16,
+    ),
+    "subset": (
+        {
+            "dgp": sparse(100, 30),
+            "estimators": {m: {"tune": "bic"} for m in ("forward", "best_subset")},
+            "replicates": 10_000,
+        },
+        160,
+    ),
+}
 
 
 def output(*words, **options):
@@ -328,7 +345,10 @@ def files():
 
     def measured(*words):
         # A fresh parent, since a child starts with the peak memory of the process that made it.
-        code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+        code = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+            "print(resource.getrusage(-1).ru_maxrss)"
+        )
         begun = time.perf_counter()
         peak = output(sys.executable, "-c", code, *COMMAND, *words).split()[-1]
         return time.perf_counter() - begun, round(int(peak) / 1024)

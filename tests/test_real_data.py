@@ -51,6 +51,9 @@ FORMS = {
     "identifiers": CLEAN.assign(ID=range(40), name=[f"p{i}" for i in range(40)]).to_csv(
         index=False
     ),
+    "dates": CLEAN.assign(day=[f"{i % 20 + 1:02}.0{i // 20 + 1}.2024" for i in range(40)]).to_csv(
+        index=False
+    ),
     "incomplete rows": CSV + "a1,b1,NA,3\na1,,2,3\na1,b1,2,\n",
 }
 

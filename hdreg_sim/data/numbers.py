@@ -15,7 +15,8 @@ _NUMBER = (
     r"^[-+]?((\d+|[1-9]\d{{0,2}}(({group}|{gap})\d{{3}})+)({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?$"
 )
 _MARKS = {".": (r"\.", ","), ",": (",", r"\.")}
-_DECORATED = r"^\(?[-+]?[$€£]? ?[-+]?\d[\d., \x{a0}]*(%|€|£|\$|zł|-)?\)?$"
+_DIGITS = r"[-+]?\d[\d., \x{a0}]*"
+_DECORATED = rf"^([-(]?[$€£] ?{_DIGITS}\)?|\({_DIGITS}\)|{_DIGITS}(%|€|£|\$|zł|-))$"
 
 
 def _flags(values: pa.Array) -> NDArray[np.bool_]:

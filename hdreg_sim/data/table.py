@@ -109,7 +109,8 @@ def _typed(cells: Cells, source: str, decimal: str | None) -> Table:
                 f"{table.where(row)}: '{reading.text[row]}' in column '{name}' {why}"
             )
         words = [
-            unicodedata.normalize("NFC", " ".join(w.split())) for w in reading.text.to_pylist()
+            unicodedata.normalize("NFC", " ".join(w.rstrip("\0").split()))
+            for w in reading.text.to_pylist()
         ]
         table.columns[name] = np.array(
             [None if w.lower() in MISSING_WORD else w for w in words], object

@@ -29,7 +29,7 @@ class Slopes(Settings):
 
 
 class Listed(Slopes):
-    """The given `values`, one for each column. A plain list means this."""
+    """The given `values`, one for each column."""
 
     values: Several[Real]
 

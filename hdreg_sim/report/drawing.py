@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-# Okabe and Ito's colours, then Paul Tol's; past twelve, the markers tell them apart.
+# Okabe and Ito's colours, then Paul Tol's; past fourteen, the markers tell them apart.
 COLOURS = (
     "#0072B2",
     "#D55E00",
@@ -23,16 +23,18 @@ COLOURS = (
     "#332288",
     "#888888",
     "#44AA99",
+    "#117733",
+    "#AA4499",
 )
 MARKERS = "osD^vPX"
 GREY = "#555555"
 STYLE: Any = {
     "font.size": 9, "axes.titlesize": 9.5, "figure.labelsize": 9.5, "legend.frameon": False,
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
-    "lines.markersize": 4, "pdf.fonttype": 42, "text.usetex": False, "text.parse_math": False,
+    "hatch.linewidth": 0.4, "lines.markersize": 4, "pdf.fonttype": 42, "text.usetex": False, "text.parse_math": False,
     "axes.formatter.use_mathtext": False, "axes.formatter.useoffset": False,
 }  # fmt: skip
-MOST_PANELS = 12
+MOST_PANELS = 15
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,14 @@ def panels(
 
 
 def legend(figure: Figure, handles: dict[str, Any]) -> None:
-    labels = [f" {short(label)}" for label in handles]  # a leading underscore would hide it
+    labels = [f" {short(label, 40)}" for label in handles]  # a leading underscore would hide it
     columns = max(
         1,
         min(len(labels), int(13 * figure.get_figwidth() / (max(map(len, labels), default=1) + 7))),
     )
+    columns = (
+        math.ceil(len(labels) / math.ceil(len(labels) / columns)) if labels else 1
+    )  # even rows
     figure.legend(list(handles.values()), labels, loc="outside upper center", ncols=columns)
 
 

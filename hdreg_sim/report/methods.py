@@ -64,21 +64,20 @@ def _part(title: str, key: str, kinds: dict[str, Any], results: Results) -> list
     return lines
 
 
+def method_text(about: str, rule: str | None, folds: Any = None) -> str:
+    """A method's description, and its tuning rule's."""
+    if not isinstance(rule, str) or rule == "fixed":
+        return about
+    text = summary_of(RULES[rule]) if rule in RULES else DIRECT_RULES.get(rule, rule)
+    text = text.split("only. ")[-1].replace(" (`folds`)", "")
+    return f"{about} Tuning ({rule}): {text.replace('k-fold', f'{folds}-fold') if isinstance(folds, int) else text}"
+
+
 def _estimator(label: str, about: dict[str, Any]) -> str:
-    settings, rule = about["settings"], about["rule"]
-    parts = [f"{label}: {about['about']}"]
-    if rule and rule != "fixed":
-        text = summary_of(RULES[rule]) if rule in RULES else DIRECT_RULES.get(rule, rule)
-        parts.append(
-            f"Tuning: {text[0].lower()}{text[1:]}".replace(
-                "k-fold",
-                f"{folds}-fold"
-                if isinstance(folds := settings.get("folds", 10), int)
-                else "k-fold",
-            ).replace(" (`folds`)", "")
-        )
+    settings = about["settings"]
+    parts = [f"{label}:", method_text(about["about"], about["rule"], settings.get("folds", 10))]
     if about["interval_key"]:
-        parts.append(f"{about['level']:.0%} interval: {INTERVALS.get(about['interval'])}")
+        parts.append(f"{100 * about['level']:g}% interval: {INTERVALS.get(about['interval'])}")
     return " ".join([*parts, *([f"Settings: {text}."] if (text := _settings(settings)) else [])])
 
 
@@ -129,7 +128,7 @@ def methods_section(results: Results) -> Section:
         "an intercept and standardises the columns, again inside each fold."
     )
     measures = [
-        f"{m}: {METRICS[m].description}"
+        f"{m}: {METRICS[m].description.split(' Brings')[0]}"
         if isinstance(m, str) and m in METRICS
         else f"{m['name'] if isinstance(m, dict) else m}: the study's own function."
         for m in first.settings["metrics"]

@@ -65,7 +65,10 @@ def bars(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
     metric = splits[0] if splits else _main_metric(tables, tables.overall) or ""
     groups = _groups(tables.overall, "scenario")
     labels = distinct(tables.overall, "estimator")
-    figure, all_axes = panels(len(groups), 0.5 + 0.26 * len(labels), sharey=True)
+    across = len(distinct(tables.overall, tables.swept[-1])) if len(tables.swept) > 1 else 0
+    figure, all_axes = panels(
+        len(groups), 0.5 + 0.26 * len(labels), across if across <= 4 else None, sharey=True
+    )
     for axes, rows in zip(all_axes, groups):
         for own in _groups(rows, "estimator"):
             label, colour = own[0]["estimator"], palette.colour(own[0]["estimator"])
@@ -82,7 +85,7 @@ def bars(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
                     variance,
                     color=colour,
                     alpha=0.35,
-                    hatch="////",
+                    hatch="///",
                     linewidth=0,
                 )
             else:
@@ -105,7 +108,7 @@ def bars(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
             figure,
             {
                 "variance": Patch(color=GREY),
-                "squared bias": Patch(color=GREY, alpha=0.35, hatch="////", linewidth=0),
+                "squared bias": Patch(color=GREY, alpha=0.35, hatch="///", linewidth=0),
             },
         )
     caption = (
@@ -261,7 +264,13 @@ def selection(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
         for row in tables.results.rows("summary")
         if row["metric"] == "selection_rate" and row["scenario"] <= 6
     ]
-    if not (groups := _groups(rows, "scenario")):
+    # An estimator that takes all columns or none would only hide the others.
+    choosy = {
+        own[0]["estimator"]
+        for own in _groups(rows, "scenario", "estimator")
+        if np.ptp(_of(own, "selection_rate")) > 0
+    }
+    if not (groups := _groups([row for row in rows if row["estimator"] in choosy], "scenario")):
         return
     figure, all_axes = panels(len(groups), 2.0, columns=1 + (len(groups) > 3), sharey=True)
     figure.set_figwidth(8.4)

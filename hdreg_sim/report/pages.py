@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from hdreg_sim.errors import some
+from hdreg_sim.estimators.fitting import METHODS
+from hdreg_sim.estimators.plugin import PlugIn
 from hdreg_sim.files import write_whole
 from hdreg_sim.report import table as forms
 from hdreg_sim.report.study_tables import StudyTables
 from hdreg_sim.report.table import Table
+from hdreg_sim.settings import summary_of
 
 WRITTEN = ".report-files"
 MOST_ROWS = 120
+PAGE_WIDTH = 104  # characters
 DPI = 150
 
 
@@ -28,7 +32,7 @@ def _template() -> Any:
 
 
 def html_table(table: Table) -> str:
-    blank = {"tables": [table], "figures": [], "methods": {}, "manifest": {"versions": {}}}
+    blank = {"tables": [[]], "figures": [], "methods": {}, "manifest": {"versions": {}}}
     return str(_template().make_module(blank).table(table.head(MOST_ROWS, "the summary")))
 
 
@@ -80,7 +84,7 @@ def _write(
     config = folder / "config.yaml"
     files["report.html"] = _template().render(
         title=manifest["name"], manifest=manifest, figures=figures, methods=methods,
-        tables=[table.head(MOST_ROWS, f"tables/{table.name}.csv") for table in tables],
+        tables=[list(table.head(MOST_ROWS, f"tables/{table.name}.csv").panels(PAGE_WIDTH)) for table in tables],
         notices=few(notices, 20), config=config.read_text("utf-8") if config.exists() else "",
     )  # fmt: skip
     remove_report(folder)
@@ -126,6 +130,7 @@ def study_report(tables: StudyTables) -> Path:
 def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -> Path:
     from hdreg_sim.report.fit_figures import all_figures
     from hdreg_sim.report.fit_tables import all_tables
+    from hdreg_sim.report.methods import method_text
 
     facts, estimators = manifest["data"], frames["estimators"]
     kinds = some(frames["coefficients"].interval.dropna().unique())
@@ -135,12 +140,7 @@ def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -
             "rows."
         ],
         "Estimators": [
-            f"{row.estimator}: {row.method}"
-            + (
-                f", tuned by {row.tune}."
-                if isinstance(row.tune, str) and row.tune != "fixed"
-                else "."
-            )
+            f"{row.estimator}: {method_text(summary_of(METHODS.get(row.method, PlugIn)), row.tune)}"
             for row in estimators.itertuples()
         ],
         "Prediction error": [

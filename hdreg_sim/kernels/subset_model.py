@@ -82,6 +82,18 @@ def drop(model: Model, k: int, j: int) -> int:
 
 
 @helper
+def become(model: Model, k: int, support: Array) -> int:
+    """Move to the model with these columns. Returns the new k."""
+    for j in range(len(support)):
+        if not support[j]:
+            k = drop(model, k, j)
+    for j in range(len(support)):
+        if support[j]:
+            k = add(model, k, j)
+    return k
+
+
+@helper
 def residual(model: Model, k: int) -> float:
     W, result = model[0], 0.0
     for i in range(k, len(W)):
@@ -117,11 +129,5 @@ def refit_supports(
         reset(model, Z[b], z[b], length[b])
         k = 0
         for point in range(support.shape[1]):
-            for j in range(p):
-                if not support[b, point, j]:
-                    k = drop(model, k, j)
-            for j in range(p):
-                if support[b, point, j]:
-                    k = add(model, k, j)
-            size[b, point] = k
+            k = size[b, point] = become(model, k, support[b, point])
             survey(model, k, False, at(at(variance, b), point * p), at(at(coef, b), point * p))

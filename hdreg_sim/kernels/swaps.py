@@ -6,7 +6,7 @@ import numpy as np
 
 from hdreg_sim.kernels.compiler import Array, kernel
 from hdreg_sim.kernels.lanes import at
-from hdreg_sim.kernels.subset_model import add, drop, new_model, reset, residual, survey
+from hdreg_sim.kernels.subset_model import add, become, drop, new_model, reset, residual, survey
 from hdreg_sim.kernels.vectors import add_rows, clear, dot
 
 
@@ -24,12 +24,7 @@ def swap_search(Z: Array, z: Array, length: Array, support: Array) -> None:
         k, smaller = 0, math.inf
         for size in range(support.shape[1]):
             for source in (size, size - 1):  # failing that, grow the last size's answer
-                for j in range(p):
-                    if not support[b, source, j]:
-                        k = drop(model, k, j)
-                for j in range(p):
-                    if support[b, source, j]:
-                        k = add(model, k, j)
+                k = become(model, k, support[b, source])
                 while True:
                     survey(model, k, True, squares, products)
                     gain, leaving, entering = margin, -1, -1

@@ -51,9 +51,11 @@ def show(tables: Iterable[Table], console: Console) -> None:
 
 
 def _by_scenario(table: Table, swept: list[str]) -> Iterator[Table]:
-    """Swept keys move from the stubs into titles, so that each row is an estimator."""
+    """Swept keys move from the stubs into titles, which leaves room for the numbers."""
     lead = next((j for j, name in enumerate(table.header) if name not in swept), 0)
-    if not 0 < lead < table.stubs:
+    if lead == table.stubs:  # the last swept key stays, to name the rows
+        lead = lead - 1 if lead > 2 else 0
+    if not lead:
         yield table
         return
     groups = [(stub, list(rows)) for stub, rows in groupby(table.rows, lambda row: row[:lead])]
@@ -71,8 +73,17 @@ def _by_scenario(table: Table, swept: list[str]) -> Iterator[Table]:
 
 def study_tables(tables: StudyTables) -> Iterator[Table]:
     terms = tables.by_term() if len(tables.plan) == 1 and "terms" not in tables.layout else None
-    if terms and len(terms.rows) <= 24:
-        yield next(terms.panels(WIDTH))
+    first = tables.plan[0]
+    if (
+        terms
+        and len(terms.rows) <= 30
+        and (first.p <= 4 or first.contrasts or first.settings["tests"])
+    ):
+        yield from (
+            panel
+            for panel in terms.panels(WIDTH)
+            if panel.header[2:] != [f"exact {tables.headline}"]
+        )
     if tables.rows and tables.path_rows:
         yield from _by_scenario(tables.best_points().head(MOST_ROWS, "paths.csv"), tables.swept)
     yield from _by_scenario(

@@ -20,6 +20,7 @@ from hdreg_sim.report.drawing import (
 from hdreg_sim.report.study_tables import Row, StudyTables, distinct, scenario_title
 
 BANDS = "Bands are 95% Monte Carlo intervals."
+SHARES = ("power", "coverage", "fdr", "f1", "exact_recovery", "edge_rate")
 SPLITS = {"mse": ("bias2", "variance"), "risk": ("risk_bias2", "risk_variance")}
 
 
@@ -133,6 +134,7 @@ def sweeps(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
         for row in tables.rows
         if row["term"] in terms and (row["metric"], row["term"]) != ("bias", "all")
     ]
+    rows = [row for row in rows if row["metric"] in tables.layout.get("metrics", [row["metric"]])]
     keys = [key for key in tables.swept if len(distinct(rows, key)) > 1]
     if not keys:
         return
@@ -154,7 +156,9 @@ def sweeps(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
     ]
     for number, metric in enumerate([m for m in metrics if np.isfinite(_of(rows, m)).any()][:3], 1):
         groups = _groups([row for row in rows if row["metric"] == metric], *others)
-        figure, all_axes = panels(min(len(groups), MOST_PANELS), sharex=True)
+        figure, all_axes = panels(
+            min(len(groups), MOST_PANELS), sharex=True, sharey=metric in SHARES
+        )
         handles = {}
         for axes, found in zip(all_axes, groups):
             for own in _groups(found, "estimator"):
@@ -165,11 +169,7 @@ def sweeps(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
                 }
                 handles[label] = _band(axes, x, own, metric, palette.colour(label), **style)
             values = [value for value in _of(found, metric) if np.isfinite(value)]
-            if (
-                values
-                and 0 < 20 * min(values) < max(values)
-                and metric not in ("power", "coverage", "size")
-            ):
+            if values and 0 < 20 * min(values) < max(values) and metric not in (*SHARES, "size"):
                 logarithmic(axes, "y", values)
             if metric == "coverage":
                 axes.axhline(

@@ -97,15 +97,19 @@ class StudyTables:
             )
             for column in columns
         ]
+        places = list(columns)
         if any(("exact",) in line for line in cells.values()):
-            columns["exact",] = None
-            header.append(f"exact {self.headline}")
-        order = [{value: i for i, value in enumerate(distinct(rows, key))} for key in down]
-        stubs = sorted(
-            cells, key=lambda stub: [places[value] for places, value in zip(order, stub)]
-        )
+            after = places.index((self.headline,)) + 1
+            places.insert(after, ("exact",))
+            header.insert(after, f"exact {self.headline}")
+        ranks: dict[tuple[Any, ...], int] = {}  # rows group under their outer stubs, as first met
+        order = {
+            stub: [ranks.setdefault(stub[: j + 1], len(ranks)) for j in range(len(stub))]
+            for stub in cells
+        }
+        stubs = sorted(cells, key=order.__getitem__)
         body = [
-            [*(Cell(str(v)) for v in stub), *(cells[stub].get(c, Cell(MISSING)) for c in columns)]
+            [*(Cell(str(v)) for v in stub), *(cells[stub].get(c, Cell(MISSING)) for c in places)]
             for stub in stubs
         ]
         notes = [

@@ -56,7 +56,7 @@ class Table:
         widths, stubs = [min(width, 40) + 2 for width in self.widths()], list(range(self.stubs))
         groups: list[list[int]] = [[]]
         for j in range(self.stubs, len(widths)):
-            if groups[-1] and sum(widths[i] for i in (*stubs, *groups[-1], j)) > room:
+            if groups[-1] and sum(widths[i] for i in (*stubs, *groups[-1], j)) > room + 2:
                 groups.append([])
             groups[-1].append(j)
         for group in groups:

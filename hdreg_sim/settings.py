@@ -1,5 +1,6 @@
 """What all settings share: strict keys, choice by name, and errors that name the key."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -111,7 +112,8 @@ def parse(build: Callable[[Any], Item], data: Any, where: str = "") -> Item:
             text = "is required"
         else:
             rule = error["msg"].replace("Input should", "must").split(", unable")[0]
-            rule = rule.replace(f"{LARGEST:.0f}", "1e100").split(" or instance of")[0]
+            rule = re.sub(r"1\d{99,}", "1e100", rule).split(" or instance of")[0]
+            rule = re.sub(r"^Tuple should (.*) after validation.*", r"must \1", rule)
             text = f"{rule}, not {repr(error['input'])[:60]}"
         raise InputError(f"{key}: {text}" if key else text) from None
     except InputError as failure:

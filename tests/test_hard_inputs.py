@@ -244,3 +244,25 @@ def test_the_bootstrap_corrects_its_residuals_for_df():
     close(hd.fit(X[:, :8], y, interval=interval).interval.se, hd.fit(X[:, :8], y).interval.se, 0.03)
     with pytest.raises(hd.InputError, match="no residual df"):
         hd.fit(X, y, interval=interval)
+
+
+@pytest.mark.parametrize("shape", [(50, 30), (10, 20)])
+def test_one_huge_column_without_standardising(shape):
+    X, y = sample(*shape)
+    scale = np.where(np.arange(shape[1]) == 15, 1e9, 1)
+    A = np.vstack([X - X.mean(0), np.diag(1 / scale)])  # the same ridge problem, well scaled
+    expected = np.linalg.lstsq(A, np.append(y - y.mean(), 0 * scale))[0]
+    close(hd.fit(X * scale, y, "ridge", lam=1, standardize=False).coef * scale, expected)
+    close(hd.fit(X * scale, y, standardize=False).predict(X * scale), hd.fit(X, y).predict(X))
+
+
+def test_labelled_columns_are_matched_by_name():
+    X, y = sample(30, 2)
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    fit = hd.fit(frame, y, "ridge", tune="validation", validation=(frame[["b", "a"]], y))
+    assert fit.lam == hd.fit(X, y, "ridge", tune="naive").lam
+    close(fit.predict(frame[["b", "a"]].iloc[0]), fit.predict(X[:1]))
+    with pytest.raises(hd.InputError, match="lacks the column"):
+        fit.predict(frame.rename(columns={"a": "c"}))
+    with pytest.raises(hd.InputError, match="nested"):
+        hd.linear_model(X, y).against(hd.linear_model(X[:, 0] ** 2, y))

@@ -34,7 +34,7 @@ def summary(folder):
 
 
 def fit_files(folder="out"):
-    return set(Path(folder, "replicates").glob("*.parquet"))
+    return set(Path(folder, "replicates").glob("[!.]*.parquet"))
 
 
 @pytest.mark.parametrize(

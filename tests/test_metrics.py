@@ -218,3 +218,53 @@ def test_streaming_in_small_chunks_changes_nothing(monkeypatch):
     monkeypatch.setattr(stored, "CHUNK_ENTRIES", 1)
     monkeypatch.setattr(draws, "KEPT_BYTES", 1)
     close(run(**study).summary.value, whole.value, 1e-13)
+
+
+def test_every_fit_that_equals_least_squares_lacks_its_moments():
+    estimators = {"ridge": {"df": 4}, "lasso": {"fraction": 1}, "pcr": {"tune": "path"}}
+    results = run("dgp.n=6", estimators=estimators, replicates=30, metrics=["mse"])
+    assert results.summary.value.isna().all()
+    assert list(results.paths.query("term == 'all' and metric == 'mse'").value.isna()) == [
+        False
+    ] * 4 + [True]
+    heavy = run("dgp.noise={kind:t,df:3}", estimators=["ols"], noise_variance=True, replicates=30)
+    assert "heavy tails" in overall(heavy, "ols", "mse", term="sigma2").note
+
+
+def test_coverage_uses_the_replicates_in_which_a_term_is_estimable():
+    dgp = {"n": 8, "beta": [1, 2], "design": {"kind": "one_way", "resample": True}}
+    found = overall(
+        run(dgp=dgp, estimators=["ols"], metrics=["coverage"], replicates=4000),
+        "ols",
+        "coverage",
+        term="A2",
+    )
+    agrees(found, 0.95)
+    assert "estimable" in found.note
+
+
+def test_reordered_tests_and_contrasts_keep_their_own_results():
+    study = {
+        "dgp": SMALL,
+        "estimators": ["ols"],
+        "metrics": ["power"],
+        "replicates": 50,
+        "report": False,
+    }
+    for tests in ({"real": ["x1"], "null": ["x4"]}, {"null": ["x4"], "real": ["x1"]}):
+        results = hd.run({**study, "tests": tests}, out="out")
+        assert (
+            overall(results, "ols", "power", term="null").value
+            < 0.2
+            < overall(results, "ols", "power", term="real").value
+        )
+
+
+def test_a_rate_of_one_does_not_meet_a_target_by_itself():
+    target = {"value": 0.002, "metric": "coverage", "term": "x1"}
+    results = run(
+        estimators={"ols": {"interval": {"level": 0.99999}}},
+        metrics=["coverage"],
+        target_mcse=target,
+    )
+    assert overall(results, "ols", "coverage").n_ok >= 500

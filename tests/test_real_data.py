@@ -295,3 +295,61 @@ def test_simulation_from_real_data():
     assert hd.run(study, out="out").manifest["fits_computed"] == 0
     Path("own.csv").write_text(CSV.replace("58.1176", "58.2"))
     assert hd.run(study, out="out").manifest["fits_computed"] == 10
+
+
+@pytest.mark.parametrize(
+    ("term", "values"),
+    [
+        ("x**2", CLEAN.x**2),
+        ("(x - 1)^2", (CLEAN.x - 1) ** 2),
+        ("x^(1/2)", np.sqrt(CLEAN.x)),
+        ("sqrt(x)", np.sqrt(CLEAN.x)),
+        ("log(abs(x))^2", np.log(CLEAN.x) ** 2),
+        ("log(x^2 + 1)", np.log(CLEAN.x**2 + 1)),
+        ("`m^2 | ~`", CLEAN.x),
+        ("C(x > 55)", CLEAN.x > 55),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_terms_mean_what_they_say(term, values):
+    close(
+        dataset(
+            CLEAN.assign(**{"m^2 | ~": CLEAN.x}).to_csv(index=False), formula=f"y ~ {term}"
+        ).X.T,
+        [values],
+    )
+
+
+def test_the_response_is_never_a_predictor_and_rows_are_coded_alone():
+    assert list(dataset(CSV, formula="Y ~ .").terms) == ["A", "B", "x"]
+    assert list(dataset(CSV, formula="y ~ (A + x)^2").terms) == ["A", "x", "A:x"]
+    for formula, message in (("y ~ x + Y", "both sides"), ("y ~ I(x / x.max())", "other rows")):
+        with pytest.raises(hd.InputError, match=message):
+            dataset(CSV, formula=formula)
+    with pytest.raises(hd.InputError, match="not in the training rows"):
+        hd.fit(CLEAN, "y ~ C(round(x / 10))").predict(pd.DataFrame({"x": [990.0]}))
+
+
+def test_codes_thousands_and_units():
+    assert len(dataset("k,y\n1.1,1\n1.10,2\n01,3\n1,4\n1,5\n", factors=["k"]).names) == 3
+    for content, message in (
+        ("x\ty\n950\t1\n1.200\t2\n800\t4\n", "--decimal"),
+        ("x,y\n" + "".join(f"{i}.5 kg,{i}\n" for i in range(12)), "not a number"),
+        (CSV + "Total general,b1,1,2\n", "totals"),
+    ):
+        with pytest.raises(hd.InputError, match=message):
+            dataset(content)
+
+
+def test_predictions_stay_in_line_with_their_file():
+    Path("new.csv").write_text("A,x\na1,50\na2,\n,\na1,60\n")
+    Path("one.csv").write_text("x\n50\n60\n")
+    frame = CLEAN.assign(band=pd.cut(CLEAN.x, 3), sparse=pd.arrays.SparseArray(CLEAN.x))
+    for file, formula, empty in (
+        ("new.csv", "y ~ A + x", [False, True, True, False]),
+        ("one.csv", "y ~ x", [False, False]),
+    ):
+        found = hd.compare(
+            frame, formula=formula, predict_file=file, estimators=["ols"], report=False
+        )
+        assert list(found.tables["predictions"].ols.isna()) == empty

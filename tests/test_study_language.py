@@ -222,3 +222,45 @@ def test_new_writes_a_study_that_runs_and_never_overwrites():
     assert not Path("outputs").exists()
     assert set(hd.run("año 1.yaml", ["replicates=3", "report=false"]).summary.scenario) == {1, 2, 3}
     assert "exists" in cli("new", "año 1", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("extra", "overrides", "noises"),
+    [
+        ("sweep: {dgp.noise.snr: [1, 2]}", ["dgp.noise={sd:3}"], [{"kind": "t", "df": 4, "sd": 3}]),
+        (
+            "sweep: {dgp.noise.snr: [1, 2]}",
+            ["dgp.noise=laplace"],
+            [{"kind": "laplace", "snr": s} for s in (1, 2)],
+        ),
+        (
+            "sweep: {dgp.noise.df: [3, 5]}",
+            ["dgp.noise.kind=laplace"],
+            [{"kind": "laplace", "sd": 2}],
+        ),
+        (
+            "cases: [{dgp.noise: {sd: 1}}, {dgp.noise: {sd: 5}}]",
+            ["dgp.noise.sd=3"],
+            [{"kind": "t", "df": 4, "sd": 3}],
+        ),
+    ],
+)
+def test_every_spelling_of_an_override_meets_the_sweep_alike(extra, overrides, noises):
+    assert [s.process.noise.plain() for s in load(*overrides, text=STUDY + extra)] == noises
+
+
+def test_an_override_is_never_silently_without_effect():
+    (scenario,) = load("estimators.mine.tune=gcv", "+estimators=[lar]", "+metrics=risk")
+    assert scenario.jobs["mine"].estimator.rule == "gcv"
+    assert list(scenario.jobs) == ["ols", "mine", "lar"] and scenario.metrics[-2:] == (
+        "mse",
+        "risk",
+    )
+    (scenario,) = load("contrasts.c={x2:1}", text=STUDY + "contrasts: {c: {x1: 1}}")
+    assert list(scenario.setup.contrasts[0, :3]) == [0, 0, 1]
+    with pytest.raises(hd.InputError, match="not among the estimators"):
+        load("estimators=[ols]", "estimators.mine.lam=3")
+    assert [list(s.jobs) for s in load("estimators=ols,mine", "estimators.mine.lam=3")] == [
+        ["ols"],
+        ["mine"],
+    ]

@@ -6,6 +6,7 @@ import numpy as np
 
 from hdreg_sim.estimators.block import Block
 from hdreg_sim.estimators.components import PCR, PLS, pls_path
+from hdreg_sim.estimators.fit import by_name
 from hdreg_sim.estimators.training import Training
 from hdreg_sim.kernels.compiler import Array
 
@@ -23,6 +24,7 @@ class PrincipalComponents:
     def __init__(self, block: Block, standardize: bool = True) -> None:
         full, n = block.full(standardize, True), block.setup.n
         d = full.spectrum.d[0, : full.rank[0]]
+        self.names = block.setup.names
         self.center = full.mean[0, :-1]
         self.scale = full.scale[0] * (np.sqrt(n / (n - 1)) if standardize else 1.0)
         self.sd = np.sqrt(d / (n if standardize else n - 1))
@@ -40,7 +42,7 @@ class PrincipalComponents:
         return (self.loadings[:k] ** 2).sum(0)
 
     def scores(self, X: Array) -> Array:
-        return (np.asarray(X, float) - self.center) / self.scale @ self.directions.T
+        return (by_name(X, self.names) - self.center) / self.scale @ self.directions.T
 
 
 @dataclass(frozen=True)

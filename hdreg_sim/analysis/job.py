@@ -14,7 +14,8 @@ from hdreg_sim.data.source import Name, Source
 from hdreg_sim.data.table import Table, from_frame
 from hdreg_sim.engine.pool import worker_count
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.fit import Fit, one_thread, single_block
+from hdreg_sim.estimators.blas import one_thread
+from hdreg_sim.estimators.fit import Fit, single_block
 from hdreg_sim.study.real_data import setup_of
 from hdreg_sim.study.scenario import Builder, Seed, compact, contrast_matrix
 
@@ -77,7 +78,11 @@ class Analysis:
             if missing := int((~rows.complete).sum()):
                 self.notes.append(f"Dropped {missing} test rows with missing values.")
         if other := table("predict_file"):
-            self.new = dataset.encode(other)
+            rows = dataset.encode(other)
+            places = np.searchsorted(other.lines, sorted(other.gaps))  # empty rows keep their place
+            self.new = Rows(
+                np.insert(rows.X, places, np.nan, 0), None, np.insert(rows.complete, places, False)
+            )
             if missing := int((~self.new.complete).sum()):
                 self.notes.append(
                     f"{missing} rows to predict have missing values; their predictions are empty."
@@ -156,6 +161,7 @@ class Analysis:
             "error_from": source,
         }
         facts["units"] = "estimate" if job.units == "original" else job.units
+        tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
         return Outcome(tables, list(dict.fromkeys(notes)), facts, fits, self._study())
 
     def _study(self) -> dict[str, Any]:

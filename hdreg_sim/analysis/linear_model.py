@@ -153,7 +153,9 @@ class LinearModel:
                     self._full.intercept,
                 )
             if self._full.intercept:
-                rows.append(("intercept", 1, model.coefficients["t"][0] ** 2 * self.sigma2))
+                rows.append(
+                    ("intercept", 1, model.coefficients["t"][0] ** 2 * (self.sigma2 or np.nan))
+                )
         support = np.ones((len(terms), 2, setup.p), bool)  # without each term, then with it
         for i, (term, columns) in enumerate(terms.items()):
             left_out = (
@@ -176,7 +178,12 @@ class LinearModel:
     def against(self, smaller: "LinearModel") -> dict[str, float]:
         """The F test of a nested model."""
         df, ss = smaller.df_residual - self.df_residual, smaller.rss - self.rss
-        if smaller.n != self.n or df < 1:
-            raise InputError("the other model must have the same rows and fewer parameters")
+        if not np.array_equal(smaller._block.y, self._block.y):
+            raise InputError("the two models must have the same response, on the same rows")
+        X = np.concatenate([self._block.X, smaller._block.X], axis=2)
+        intercept = self._full.intercept or smaller._full.intercept
+        joint = replace(self._block, X=X).full(True, intercept).rank[0] + intercept
+        if df < 1 or joint > self.rank + self._full.intercept:
+            raise InputError("the other model must be nested in this one, with fewer parameters")
         f = ss / df / self.sigma2
         return {"df": df, "ss": ss, "f": f, "p": fdtrc(df, self.df_residual, f)}

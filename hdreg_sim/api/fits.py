@@ -9,9 +9,10 @@ import numpy as np
 
 from hdreg_sim.errors import InputError
 from hdreg_sim.estimators.base import Estimator
+from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.estimators.block import Block, Setup
 from hdreg_sim.estimators.components import PCR, PLS
-from hdreg_sim.estimators.fit import Fit, as_numbers, one_thread, single_block
+from hdreg_sim.estimators.fit import Fit, as_numbers, by_name, single_block
 from hdreg_sim.estimators.fitting import build_estimator
 from hdreg_sim.estimators.plugin import PlugIn
 from hdreg_sim.settings import parse
@@ -94,7 +95,7 @@ def fit(
         block.mean = single_block(block.X[0], as_numbers(mean, "mean", 1), setup, seed).y
     if validation is not None:
         rows, values = (
-            as_numbers(validation[0], "validation X", 2),
+            by_name(validation[0], setup.names, "validation X"),
             as_numbers(validation[1], "validation y", 1),
         )
         if rows.shape != (len(values), setup.p):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hdreg_sim.analysis.job import Analysis, Job, Outcome
+from hdreg_sim.data.table import as_parquet
 from hdreg_sim.engine.folder import claimed, command_line, new_folder, read_manifest, write_manifest
 from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.estimators.fit import Fit
@@ -132,11 +133,7 @@ def analyse(
         try:
             for key, frame in frames.items():
                 config[key] = str((folder / f"{key}.parquet").resolve())
-                mixed = dict.fromkeys(frame.columns[frame.dtypes == "object"], "string")
-                write_whole(
-                    Path(config[key]),
-                    frame.astype(mixed).rename(columns=str).to_parquet(index=False),
-                )
+                write_whole(Path(config[key]), as_parquet(frame))
             outcome.study["dgp"]["design"]["file"] = config["file"]
             if "_target_" in repr(config):
                 config["folder"] = outcome.study["folder"] = str(home)
@@ -161,7 +158,6 @@ def _save(folder: Path, config: dict[str, Any], outcome: Outcome, inputs: set[Pa
             if (file := folder / f"{Path(name).name}.csv").resolve() not in inputs:
                 file.unlink(missing_ok=True)
     for name, frame in outcome.tables.items():
-        frame.reset_index(drop=True, inplace=True)
         write_whole(
             folder / f"{name}.csv", as_csv([list(frame.columns), *frame.itertuples(index=False)])
         )

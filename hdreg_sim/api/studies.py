@@ -16,7 +16,7 @@ from hdreg_sim.engine.runner import fill
 from hdreg_sim.engine.store import Shelf, Store
 from hdreg_sim.errors import InputError, RunError, unknown
 from hdreg_sim.estimators.base import Fits
-from hdreg_sim.estimators.fit import one_thread
+from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.files import write_whole
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.report.pages import html_table, remove_report, study_report
@@ -252,8 +252,12 @@ def replay(folder: Folder, replicate: int = 1, scenario: int = 1) -> Replay:
     if read_manifest(Path(folder))["kind"] != "study":
         raise InputError(f"{folder} holds a fit, and has no replicates")
     scenarios = load_study(Path(folder) / "config.yaml").scenarios
-    if not 1 <= scenario <= len(scenarios) or replicate < 1:
-        raise InputError(f"scenarios run from 1 to {len(scenarios)}, and replicates from 1")
+    if not 1 <= scenario <= len(scenarios):
+        raise InputError(f"scenario must be from 1 to {len(scenarios)}, not {scenario}")
+    settings = scenarios[scenario - 1].settings
+    most = settings.target_mcse.max if settings.target_mcse else settings.replicates
+    if not 1 <= replicate <= most:
+        raise InputError(f"replicate must be from 1 to {most}, not {replicate}")
     with one_thread():
         return Replay(
             scenarios[scenario - 1],

@@ -22,7 +22,10 @@ HEAD = 60  # rows that are looked at to find the separator and the header
 # A semicolon file's decimal commas split its rows evenly too, so the comma must come later.
 SEPARATORS = "\t;|, "
 NUMERIC = re.compile(r"\s*[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*")
-TOTALS = re.compile(r"\s*(grand )?(totals?|totales|sum|suma|razem|ogółem|mean|average)\W*", re.I)
+TOTALS = re.compile(
+    r"(?i)\s*(grand )?(total(s|es)?|suma?|razem|ogółem|mean|average|media|promedio|średnia)"
+    r"( general| końcowa)?\W*"
+)
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Cells:
     lines: list[int]
     separator: str
     notes: list[str]
+    gaps: list[int]  # lines among the data that hold no row
 
     def columns(self) -> Iterator[pa.Array]:
         width = len(self.header)
@@ -43,7 +47,7 @@ class Cells:
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        if any(map(str.strip, cells)):
+        if len(cells) > 1 or any(map(str.strip, cells)):
             yield reader.line_num, cells
 
 
@@ -75,7 +79,9 @@ def from_workbook(path: Path, sheet: str | None) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MAX_BYTES)))
+        book = CalamineWorkbook.from_filelike(
+            io.BytesIO(read_bytes(path, MAX_BYTES)), load_merged_cells=False
+        )
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         sheets = {
@@ -89,17 +95,17 @@ def from_workbook(path: Path, sheet: str | None) -> Cells:
             f"{path} has tables on the sheets {', '.join(tables)}; choose with --sheet"
         )
     found = sheets[(tables or list(sheets))[0]]
-    # A stored number gets an exponent, so that it cannot be mistaken for grouped thousands.
     rows = (
         (line, [_stored(cell) if isinstance(cell, float) else str(cell) for cell in cells])
         for line, cells in enumerate(found.to_python(skip_empty_area=False), 1)
     )
-    return _rectangle((row for row in rows if any(map(str.strip, row[1]))), path, "")
+    return _rectangle(rows, path, "")
 
 
 def _stored(number: float) -> str:
-    text = repr(number)
-    return text.removesuffix(".0") if number.is_integer() or "e" in text else f"{text}e0"
+    """A workbook's number as text that cannot be mistaken for grouped thousands."""
+    text = repr(number).removesuffix(".0")
+    return f"{text}0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
 
 
 def _filled(cells: list[str]) -> int:
@@ -111,18 +117,27 @@ def _find_header(head: list[Row], path: Path) -> int:
     full = sorted(_filled(cells) for _, cells in head)[len(head) * 3 // 4]
     for i, (_, cells) in enumerate(head[:-1]):
         following = head[i + 1][1]
-        title = _filled(cells) < _filled(following) and not any(map(NUMERIC.fullmatch, following))
+        words = sum(bool(cell.strip()) and not NUMERIC.fullmatch(cell) for cell in cells)
+        title = words < _filled(following) and not any(map(NUMERIC.fullmatch, following))
         comment = cells[0].startswith("# ") or cells[0].lower().startswith("sep=")
-        if _filled(cells) >= max(2, full - 1) and not (title or comment):
+        if _filled(cells) >= max(min(full, 2), full - 1) and not (title or comment):
             if all(NUMERIC.fullmatch(cell) for cell in cells if cell.strip()):
                 raise InputError(
                     f"{path}, line {head[i][0]}: the header of column names is missing"
                 )
             return i
-    raise InputError(f"{path} has no table: it needs a header of two or more names, then rows")
+    raise InputError(f"{path} has no table: it needs a header of names, then rows")
 
 
 def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
+    skipped: list[int] = []
+
+    def unless_blank(row: Row) -> bool:
+        if not (filled := any(map(str.strip, row[1]))):
+            skipped.append(row[0])
+        return filled
+
+    rows = filter(unless_blank, rows)
     head = list(islice(rows, HEAD))
     if not head:
         raise InputError(f"{path} is empty")
@@ -143,7 +158,7 @@ def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
     for line, cells in chain(body, rows):
         if len(cells) != width or not cells[-1] or not NUMERIC.fullmatch(cells[0]):
             alone = _filled(cells) == 1 and cells[0].strip() and not NUMERIC.fullmatch(cells[0])
-            if alone and (width > 2 or len(cells) == 1 or " " in cells[0].strip()):
+            if alone and width > 1 and (len(cells) == 1 or " " in cells[0].strip()):
                 remarks.append(line)
                 continue
             if len(cells) < width or any(map(str.strip, cells[width:])):
@@ -168,4 +183,5 @@ def _rectangle(rows: Iterator[Row], path: Path, separator: str) -> Cells:
             )
     if remarks:
         notes.append(f"Skipped {len(remarks)} line(s) with only a remark, from line {remarks[0]}.")
-    return Cells(header, text, lines, separator, notes)
+    inside = [line for line in skipped + remarks if lines[0] < line < lines[-1]]
+    return Cells(header, text, lines, separator, notes, inside)

@@ -81,6 +81,8 @@ class Dataset:
         self.X, self.lines = rows.X[used], [table.lines[row] for row in np.flatnonzero(used)]
         self.y = np.zeros(used.sum()) if rows.y is None else rows.y[used]
         held = complete & ~training
+        if source.train_column and not held.any():
+            raise InputError(f"{table.source}: every test row has missing values")
         self.test = (
             Rows(rows.X[held], rows.y[held], held[held])
             if rows.y is not None and held.any()
@@ -109,8 +111,14 @@ class Dataset:
         if source.formula:
             from hdreg_sim.data.formula import Model
 
-            self.model = Model(source.formula, self.inputs)
+            every = list(table.columns)
+            response = table.find(Model(source.formula, every, self.inputs).outputs)
+            self.model = Model(source.formula, every, [n for n in self.inputs if n not in response])
             self.inputs, self.outputs = self.model.inputs, self.model.outputs
+            if both := set(response) & set(table.find(self.inputs)):
+                raise InputError(f"formula '{source.formula}': '{both.pop()}' is on both sides")
+            if "Intercept" in self.inputs:
+                raise InputError("formulas reserve the name 'Intercept'; rename that column")
             self.declared = {
                 n
                 for n, found in zip(self.inputs, table.find(self.inputs))
@@ -178,6 +186,7 @@ class Dataset:
             name = next((n for n in self.levels if n.casefold() == written.casefold()), "")
             if not name:
                 raise unknown("factor", written, self.levels)
+            level = level.lower() if set(self.levels[name]) <= ANSWERS else level
             if level not in self.levels[name]:
                 raise unknown(f"level of {name}:", level, self.levels[name])
             self.levels[name].sort(key=lambda other: other != level)

@@ -17,6 +17,7 @@ _NUMBER = (
 _MARKS = {".": (r"\.", ","), ",": (",", r"\.")}
 _DIGITS = r"[-+]?\d[\d., \x{a0}]*"
 _DECORATED = rf"^([-(]?[$€£] ?{_DIGITS}\)?|\({_DIGITS}\)|{_DIGITS}(%|€|£|\$|zł|-))$"
+_WITH_UNIT = rf"^{_DIGITS}[\pL°/²³]{{1,6}}$"
 
 
 def _flags(values: pa.Array) -> NDArray[np.bool_]:
@@ -70,7 +71,18 @@ class Reading:
             return True
         if _flags(pc.match_substring_regex(self.text.filter(words), _DECORATED)).mean() > 0.5:
             return True
-        return bool(len(self.text.filter(numbers).unique()) > len(self.text.filter(words).unique()))
+        distinct = self.text.filter(words).unique()
+        if len(distinct) > 10 and _flags(pc.match_substring_regex(distinct, _WITH_UNIT)).all():
+            return True
+        return bool(len(self.text.filter(numbers).unique()) > len(distinct))
+
+    def is_code(self, values: NDArray[np.float64]) -> bool:
+        """Whether reading few distinct cells as numbers would lose how they are written."""
+        if len(np.unique(values[:2000])) > 1000:
+            return False
+        cells = self.text.filter(~self.missing).unique()
+        padded = _flags(pc.match_substring_regex(cells, r"^(0\d|\d{16})")).any()
+        return bool(padded or len(cells) > len(np.unique(values[~self.missing])))
 
     def marks(self) -> set[str]:
         """The decimal marks that some cell cannot do without."""

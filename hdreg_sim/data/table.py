@@ -36,6 +36,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # Why a column cannot be read as numbers. It matters only if the column is used so.
     problems: dict[str, str] = field(default_factory=dict)
+    # The text of numeric columns that are codes: 01 is not 1, and 1.10 is not 1.1.
+    spellings: dict[str, Any] = field(default_factory=dict)
+    gaps: list[int] = field(default_factory=list)  # lines among the rows that hold none
 
     def where(self, row: int) -> str:
         return f"{self.source}, line {self.lines[row]}"
@@ -68,7 +71,7 @@ class Table:
         return values
 
     def labels(self, name: str) -> Any:
-        values = self.columns[name]
+        values = self.spellings.get(name, self.columns[name])
         if values.dtype != float:
             return values
         return np.array([None if np.isnan(v) else f"{v:.15g}" for v in values], object)
@@ -83,13 +86,13 @@ def _names(header: list[str], source: str) -> list[str]:
 
 
 def _typed(cells: Cells, source: str, decimal: str | None) -> Table:
-    table = Table(source, {}, cells.lines, cells.notes)
+    table = Table(source, {}, cells.lines, cells.notes, gaps=cells.gaps)
     readings = {}
     for j, (name, text) in enumerate(zip(_names(cells.header, source), cells.columns())):
         reading = Reading.of(text)
         if not UNNAMED.fullmatch(name):
             readings[name] = reading
-        elif not readings and len(text.unique()) == len(text):
+        elif not readings and not reading.missing.any():
             table.notes.append("The unnamed first column holds row names, and was left out.")
         elif not reading.missing.all():
             raise InputError(f"{source}: column {j + 1} has data but no name")
@@ -97,25 +100,27 @@ def _typed(cells: Cells, source: str, decimal: str | None) -> Table:
     in_file = set().union(*marks.values())
     for name, reading in readings.items():
         if name in marks:
-            choices = {decimal} if decimal else marks[name] or in_file
+            stored = marks[name] if not cells.separator else None  # a workbook's own numbers
+            choices = stored or ({decimal} if decimal else marks[name] or in_file)
             values = reading.values[
                 max(choices or ".", key=lambda m: np.isfinite(reading.values[m]).sum())
             ]
             if not (problem := _problem(reading, values, bool(len(choices) == 1), cells.separator)):
                 table.columns[name] = values
+                if reading.is_code(values):
+                    table.spellings[name] = _words(reading)
                 continue
             row, why = problem
-            table.problems[name] = (
-                f"{table.where(row)}: '{reading.text[row]}' in column '{name}' {why}"
-            )
-        words = [
-            unicodedata.normalize("NFC", " ".join(w.rstrip("\0").split()))
-            for w in reading.text.to_pylist()
-        ]
-        table.columns[name] = np.array(
-            [None if w.lower() in MISSING_WORD else w for w in words], object
-        )
+            cell = f"'{reading.text[row]}' in column '{name}'"
+            table.problems[name] = f"{table.where(row)}: {cell} {why}"
+        table.columns[name] = _words(reading)
     return table
+
+
+def _words(reading: Reading) -> Any:
+    cells = (" ".join(cell.rstrip("\0").split()) for cell in reading.text.to_pylist())
+    words = [unicodedata.normalize("NFC", cell) for cell in cells]
+    return np.array([None if word.lower() in MISSING_WORD else word for word in words], object)
 
 
 def _problem(
@@ -128,7 +133,11 @@ def _problem(
     if unread.any():
         return int(unread.argmax()), "has another decimal mark than the rest"
     row = None if settled else reading.first_ambiguous()
-    if row is not None and ("," in str(reading.text[row]) or separator == ";"):
+    if row is None:
+        return None
+    # 1.200 beside 950 looks grouped; a column of three decimals throughout does not.
+    uneven = separator != "," and (reading.values["."] == reading.values[","]).any()
+    if "," in str(reading.text[row]) or separator == ";" or uneven:
         return (
             row,
             "could have decimals or grouped thousands. Say which with --decimal . or --decimal ,",
@@ -152,11 +161,22 @@ def from_frame(frame: Any, source: str = "the data") -> Table:
         table.columns[name] = np.array(words, object)
         if not isinstance(series.dtype, pd.CategoricalDtype):
             text = pa.chunked_array([[word or "" for word in words]], pa.large_string())
-            typed = _typed(Cells([name], text, table.lines, ",", []), source, None)
-            if typed.is_numeric(name):
-                table.columns.update(typed.columns)
-                table.problems.update(typed.problems)
+            typed = _typed(Cells([name], text, table.lines, ",", [], []), source, None)
+            for part in ("columns", "problems", "spellings"):
+                getattr(table, part).update(getattr(typed, part))
     return table
+
+
+def as_parquet(frame: Any) -> bytes:
+    """A file that reads back as this data frame does, whatever its columns' types."""
+    table = from_frame(frame)
+    kept = {
+        str(name) for name, kind in frame.dtypes.items() if isinstance(kind, pd.CategoricalDtype)
+    }
+    columns = {name: table.spellings.get(name, values) for name, values in table.columns.items()}
+    return bytes(
+        pd.DataFrame(columns).astype(dict.fromkeys(kept & columns.keys(), "category")).to_parquet()
+    )
 
 
 def read_table(
@@ -170,7 +190,7 @@ def read_table(
             frame = pd.read_parquet(data)
         except (OSError, ValueError) as error:
             raise InputError(f"{path} is not a readable Parquet file: {error}") from None
-        return from_frame(frame, path.name)
+        return from_frame(frame.reset_index(drop=None in frame.index.names), path.name)
     workbook = suffix in (".xlsx", ".xlsm", ".xls", ".ods")
     table = _typed(
         from_workbook(path, sheet) if workbook else from_text(path, encoding), path.name, decimal

@@ -284,9 +284,11 @@ class Function(Design):
                 raise RunError(
                     f"the design {self.code.target} failed: {describe(error)}"
                 ) from error
-            if drawn.shape != (n, p) or not np.isfinite(drawn).all():
+            if not np.isfinite(drawn).all():
+                raise RunError(f"the design {self.code.target} returned values that are not finite")
+            if drawn.shape != (n, p):
                 raise RunError(
-                    f"the design {self.code.target} must return {n} x {p} finite numbers; its "
+                    f"the design {self.code.target} must return {n} x {p} numbers; its "
                     f"shape was {drawn.shape}"
                 )
             X[i] = drawn

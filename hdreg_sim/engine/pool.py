@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import joblib
 
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.fit import one_thread
+from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.estimators.plugin import PlugIn
 from hdreg_sim.study.study import Study
 

@@ -10,7 +10,7 @@ from hdreg_sim.engine import segment
 from hdreg_sim.engine.blocks import Drawn, stack, varying_truth
 from hdreg_sim.engine.segment import Segment
 from hdreg_sim.estimators.base import Fits
-from hdreg_sim.estimators.fit import one_thread
+from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.study.scenario import Job, Scenario
 
 SECONDS = 2.0  # a task hands in what it has after this long; the rest is planned again

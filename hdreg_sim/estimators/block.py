@@ -69,7 +69,9 @@ class Setup:
             terms=terms,
             needs=[pair for pair in self.needs if set(pair) <= set(terms)],
             contrasts=None if contrasts is None else contrasts[:, [0, *(j + 1 for j in columns)]],
-            tests=[[place[j] for j in test if j in place] for test in self.tests],
+            tests=[
+                [place[j] for j in test] if set(test) <= set(place) else [] for test in self.tests
+            ],
         )
 
 

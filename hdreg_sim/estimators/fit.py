@@ -1,17 +1,16 @@
 """One fit to one data set: a block of one."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from hdreg_sim.errors import InputError, RunError, some
 from hdreg_sim.estimators.base import ERROR, STATUSES, UNFINISHED, Estimate, Estimator
+from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.estimators.block import Block, Setup
 from hdreg_sim.estimators.fitting import fit_block, has_own_interval, least_squares_twin
 from hdreg_sim.estimators.intervals import limits, with_contrasts
@@ -22,18 +21,6 @@ from hdreg_sim.estimators.tuning import Search
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import LARGEST
 from hdreg_sim.streams import Streams
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """The number of BLAS threads changes the last bits of a result."""
-    with _thread_pools().limit(limits=1):
-        yield
 
 
 def as_numbers(values: Any, name: str, dimensions: int) -> Array:
@@ -58,6 +45,23 @@ def as_numbers(values: Any, name: str, dimensions: int) -> Array:
             f"{name}{place} is {array[tuple(place)]}; values must be finite and below 1e100"
         )
     return array
+
+
+def by_name(X: Any, names: Sequence[str], what: str = "X") -> Array:
+    """New rows as a matrix. Labelled columns are matched by name, if the fit's had names."""
+    if hasattr(X, "to_frame") and len(names) > 1:  # one row, as a Series
+        X = X.to_frame().T
+    if hasattr(X, "columns"):
+        missing = set(names) - set(map(str, X.columns))
+        if not missing:
+            X = X.rename(columns=str)[list(names)]
+        elif list(names) != [f"x{j + 1}" for j in range(len(names))]:
+            raise InputError(f"{what} lacks the column(s) {some(sorted(missing))}")
+    rows = as_numbers(X, what, 2)
+    rows = rows.T if np.ndim(X) == 1 and len(names) > 1 else rows
+    if rows.shape[1] != len(names):
+        raise InputError(f"{what} has {rows.shape[1]} columns and the fit has {len(names)}")
+    return rows
 
 
 def single_block(X: Array, y: Array, setup: Setup, seed: int) -> Block:
@@ -124,12 +128,7 @@ class Fit:
 
     def predict(self, X: Any) -> Array:
         """Predictions for rows of X. A data frame's columns are matched by name."""
-        if hasattr(X, "columns") and set(self.names) <= set(map(str, X.columns)):
-            X = X.rename(columns=str)[list(self.names)]
-        rows = as_numbers(X, "X", 2)
-        rows = rows.T if np.ndim(X) == 1 and len(self.names) > 1 else rows
-        if rows.shape[1] != len(self.names):
-            raise InputError(f"X has {rows.shape[1]} columns and the fit has {len(self.names)}")
+        rows = by_name(X, self.names)
         if self._estimate.models and np.isnan(self.intercept):
             return np.ravel(self._estimate.models[0].predict(rows[:, self.columns]))
         return self.intercept + rows @ self.coef
@@ -146,7 +145,7 @@ class Fit:
                 None if saturated else Fit(least_squares_twin(self.estimator), self.block).interval
             )
         fits = self._estimate.fits
-        if np.isnan(fits["se"]).all():
+        if np.isnan(fits["se"]).all() and not fits.get("se_df", [0])[0]:
             return None
         lower, upper = limits(fits, with_contrasts(fits["coef"], setup), settings.level)
         return Limits(settings.kind, settings.level, lower[0], upper[0], fits["se"][0])

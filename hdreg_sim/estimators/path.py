@@ -82,9 +82,7 @@ class Path:
     def slopes(self, index: Array | None = None) -> Array:
         """(items, points, p), at all points or at one for each item."""
         weights = self.weights if index is None else pick(self.weights, index)
-        if self.spectral:
-            return (self.training.spectrum.U @ weights).mT @ self.training.Z
-        return weights.mT
+        return (self.training.combine(weights) if self.spectral else weights).mT
 
     def errors(self, X: Array, y: Array) -> Array:
         """Sums of squared errors (items, points) on standardised rows."""

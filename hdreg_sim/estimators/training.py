@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.linalg import svd
 
 from hdreg_sim.kernels.compiler import EPS, Array
 from hdreg_sim.kernels.reduction import ALIASED, cross_products, training_sets
@@ -32,6 +33,9 @@ class Spectrum:
     U: Array
     along: Array
     rank: Array
+    # Z'U cancels where Z is ill-conditioned, so those items keep it from their SVD.
+    delicate: Array
+    axes: Array
 
     def reciprocal(self, lam: Array) -> Array:
         """1 / (d + lam) as (items, directions, points), and zero beyond the rank."""
@@ -95,14 +99,15 @@ class Training(Sharing):
         rank = np.minimum(self.rank_bound, (self.length > 0).sum(1))
         # Cross-products square the condition number; past 1e7 they would cost the answer digits.
         delicate = d[np.arange(len(d)), np.maximum(rank - 1, 0)] < 1e-7 * d[:, 0]
-        if delicate.any():
-            Z = self.Z[delicate]
-            left, singular, _ = np.linalg.svd(Z, full_matrices=Z.shape[1] > self.p)
-            U[delicate], d[delicate, : singular.shape[1]] = left, singular**2
-            if not self.tall:
-                rank[delicate] = np.minimum(rank[delicate], self.take(delicate)._scaled_rank())
+        axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
+        for item, own in zip(np.flatnonzero(delicate), axes):
+            left, singular, right = _svd(self.Z[item], self.length[item])
+            U[item], d[item, : len(singular)] = left, singular**2
+            own[:, : len(singular)] = right * singular
+        if delicate.any() and not self.tall:
+            rank[delicate] = np.minimum(rank[delicate], self.take(delicate)._scaled_rank())
         d[np.arange(d.shape[1]) >= rank[:, None]] = 0.0
-        return Spectrum(d, U, (self.z[:, None] @ U)[:, 0], rank)
+        return Spectrum(d, U, (self.z[:, None] @ U)[:, 0], rank, delicate, axes)
 
     def _scaled_rank(self) -> Array:
         length = np.where(self.length > 0, self.length, np.inf)
@@ -112,21 +117,32 @@ class Training(Sharing):
 
     def scores(self, X: Array) -> Array:
         """X Z'U: rows of a standardised design, in the directions of the spectrum."""
-        return X @ self.Z.mT @ self.spectrum.U
+        spectrum = self.spectrum
+        scores = X @ self.Z.mT @ spectrum.U
+        if len(spectrum.axes):
+            scores[spectrum.delicate] = X[spectrum.delicate] @ spectrum.axes
+        return scores
+
+    def combine(self, weights: Array) -> Array:
+        """Z'U weights: slopes (items, p, points), from their parts in those directions."""
+        spectrum = self.spectrum
+        slopes = self.Z.mT @ (spectrum.U @ weights)
+        if len(spectrum.axes):
+            slopes[spectrum.delicate] = spectrum.axes @ weights[spectrum.delicate]
+        return slopes
 
     @property
     def directions(self) -> Array:
         """The unit right singular vectors of Z, as columns; zero beyond the rank."""
-        root = np.sqrt(self.spectrum.reciprocal(np.zeros((len(self), 1)))).mT
-        return self.once("directions", lambda: self.Z.mT @ self.spectrum.U * root)
+        root = np.sqrt(self.spectrum.reciprocal(np.zeros((len(self), 1))))
+        return self.once("directions", lambda: self.combine(root * np.eye(root.shape[1])))
 
     def left_vectors(self, X: Array) -> Array:
         """The left singular vectors of the standardised X that this set was reduced from."""
-        U, n = self.spectrum.U * (self.spectrum.d > 0)[:, None], X.shape[1]
         if self.tall:
-            return self.standardise(X) @ (
-                self.Z.mT @ U / np.where(self.spectrum.d > 0, self.spectrum.d, 1)[:, None]
-            )
+            reciprocal = self.spectrum.reciprocal(np.zeros((len(self), 1)))
+            return self.standardise(X) @ self.combine(reciprocal * np.eye(self.p))
+        U, n = self.spectrum.U * (self.spectrum.d > 0)[:, None], X.shape[1]
         if not self.intercept:
             return U
         total = U.sum(1, keepdims=True)  # undo the reflection that removed the first row
@@ -148,6 +164,20 @@ class Training(Sharing):
         parts: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
         parts.update({k: v[items] for k, v in parts.items() if isinstance(v, np.ndarray)})
         return Training(**parts)
+
+
+def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
+    """Z = U diag(s) V', with U square.
+
+    Where the columns' lengths differ, the small singular values keep their digits only if the
+    longest come first and the slower QR iteration is used.
+    """
+    order, present = np.argsort(-length, kind="stable"), length[length > 0]
+    driver = "gesvd" if present.max() > 100 * present.min() else "gesdd"
+    V, singular, U = svd(
+        Z[:, order].T, len(Z) > len(order), lapack_driver=driver, check_finite=False
+    )
+    return U.T, singular, V[np.argsort(order)] * (length > 0)[:, None]
 
 
 def reduce(

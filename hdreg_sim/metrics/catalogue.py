@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.errors import RunError
+from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.metrics import estimation, inference, prediction, selection
 from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure
 from hdreg_sim.plugins import Code, describe
@@ -122,5 +122,8 @@ class OwnMetric(Settings):
 def build_metric(data: Any) -> str | OwnMetric:
     if isinstance(data, Mapping) and "_target_" in data:
         name = str(data["_target_"]).rsplit(".", 1)[-1]
-        return OwnMetric.model_validate({"name": name, **Code.split(data, ("name",))})
+        own = OwnMetric.model_validate({"name": name, **Code.split(data, ("name",))})
+        if own.name in METRICS:
+            raise InputError(f"'{own.name}' is a built-in metric; give yours another 'name'")
+        return own
     return named("metric", data, METRICS)

@@ -117,13 +117,14 @@ class Draws:
         step = max(1, KEPT_BYTES // (8 * points * self.count))
         q = np.array(levels)
         spread = np.sqrt(q * (1 - q) / self.count)
+        known = 1.0 if self.count > 1 else np.nan
         low, high = np.maximum(q - 1.96 * spread, 0), np.minimum(q + 1.96 * spread, 1)
         parts = []
         for start in range(0, width, step):
             slab = [quantity(chunk)[:, start : start + step].copy() for chunk in self.chunks()]
             parts.append(np.quantile(np.concatenate(slab, -1), [q, low, high], axis=-1))
         value, below, above = np.concatenate(parts, -1)
-        return list(zip(value, (above - below) * (spread / (high - low))[:, None, None]))
+        return list(zip(value, (above - below) * (known * spread / (high - low))[:, None, None]))
 
     def with_total(self, values: Array) -> Array:
         """The terms' values, followed by their sum over the slopes."""

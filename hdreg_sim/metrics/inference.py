@@ -14,16 +14,18 @@ def _averaged(draws: Draws, metric: str, quantity: Quantity) -> Iterator[Measure
         yield Measure(metric, ALL, blank, blank, draws.interval)
         return
 
-    def values(chunk: Chunk) -> Array:
-        absent = np.isnan(chunk.columns["lower"])
-        found = np.where(absent, 0.0, quantity(chunk))
-        share = found[:, draws.slopes].sum(1, keepdims=True) / (~absent[:, draws.slopes]).sum(
-            1, keepdims=True
-        )
-        return np.concatenate([np.where(absent, np.nan, found), share], 1)
+    def parts(chunk: Chunk) -> Array:
+        """The sum of the values, and their count, in the replicates that have an interval."""
+        present = ~np.isnan(chunk.columns["lower"])
+        both = np.stack([np.where(present, quantity(chunk), 0.0), present])
+        return np.concatenate([both, both[:, :, draws.slopes].sum(2, keepdims=True)], 2)
 
-    terms = draws.terms[: draws.first.columns["lower"].shape[1]]
-    yield Measure(metric, [*terms, *ALL], *draws.mean(values), draws.interval)
+    total, share = draws.moments(parts)[0]
+    value = total / share
+    mcse = draws.mean(lambda c: (both := parts(c))[0] - value[..., None] * both[1])[1] / share
+    partly = ((share[:, :-1] > 0) & (share[:, :-1] < 1 - 1e-12)).any()
+    note = draws.interval + ", over the replicates in which the term was estimable" * bool(partly)
+    yield Measure(metric, [*draws.terms[: value.shape[1] - 1], *ALL], value, mcse, note)
 
 
 def _inside(chunk: Chunk, value: Array | float) -> Array:

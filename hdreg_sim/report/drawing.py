@@ -31,7 +31,8 @@ GREY = "#555555"
 STYLE: Any = {
     "font.size": 9, "axes.titlesize": 9.5, "figure.labelsize": 9.5, "legend.frameon": False,
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
-    "hatch.linewidth": 0.4, "lines.markersize": 4, "pdf.fonttype": 42, "text.usetex": False, "text.parse_math": False,
+    "hatch.linewidth": 0.4, "lines.markersize": 4,
+    "pdf.fonttype": 42, "text.usetex": False, "text.parse_math": False,
     "axes.formatter.use_mathtext": False, "axes.formatter.useoffset": False,
 }  # fmt: skip
 MOST_PANELS = 15

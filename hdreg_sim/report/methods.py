@@ -70,7 +70,8 @@ def method_text(about: str, rule: str | None, folds: Any = None) -> str:
         return about
     text = summary_of(RULES[rule]) if rule in RULES else DIRECT_RULES.get(rule, rule)
     text = text.split("only. ")[-1].replace(" (`folds`)", "")
-    return f"{about} Tuning ({rule}): {text.replace('k-fold', f'{folds}-fold') if isinstance(folds, int) else text}"
+    text = text.replace("k-fold", f"{folds}-fold") if isinstance(folds, int) else text
+    return f"{about} Tuning ({rule}): {text}"
 
 
 def _estimator(label: str, about: dict[str, Any]) -> str:

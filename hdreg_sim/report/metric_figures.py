@@ -47,6 +47,8 @@ def _band(axes: Any, x: Any, rows: Sequence[Row], metric: str, colour: str, **st
         1.96 * _of(rows, metric, "mcse")[order],
     )
     axes.fill_between(x, value - half, value + half, color=colour, alpha=0.18, linewidth=0)
+    if len(x) == 1:
+        axes.errorbar(x, value, half, color=colour, capsize=2)
     return axes.plot(x, value, color=colour, **style)[0]
 
 
@@ -57,7 +59,7 @@ def _main_metric(tables: StudyTables, rows: Sequence[Row]) -> str | None:
 
 def bars(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
     """The headline metric, as squared bias on top of variance where those are known."""
-    present = distinct(tables.overall, "metric")
+    present = distinct([row for row in tables.overall if row["value"] == row["value"]], "metric")
     splits = [
         m for m in (tables.headline, *SPLITS) if m in SPLITS and set(SPLITS[m]) <= set(present)
     ]
@@ -181,7 +183,7 @@ def sweeps(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
             if not numbers:
                 axes.set_xticks(
                     range(len(levels)),
-                    [short(level, 16) for level in levels],
+                    [short(level or "default", 16) for level in levels],
                     rotation=90 * (len(levels) > 4),
                 )
             elif (

@@ -82,9 +82,10 @@ def _write(
                 }
             )
     config = folder / "config.yaml"
+    heads = [table.head(MOST_ROWS, f"tables/{table.name}.csv") for table in tables]
     files["report.html"] = _template().render(
         title=manifest["name"], manifest=manifest, figures=figures, methods=methods,
-        tables=[list(table.head(MOST_ROWS, f"tables/{table.name}.csv").panels(PAGE_WIDTH)) for table in tables],
+        tables=[list(table.panels(PAGE_WIDTH)) for table in heads],
         notices=few(notices, 20), config=config.read_text("utf-8") if config.exists() else "",
     )  # fmt: skip
     remove_report(folder)

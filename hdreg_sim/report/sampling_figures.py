@@ -66,7 +66,9 @@ def densities(samples: Samples, palette: Palette) -> Iterator[Picture]:
         truth,
         *(end for found in values.values() for end in np.quantile(found, [0.005, 0.995])),
     ]
-    margin = 0.1 * (np.ptp(ends) or 1.0)
+    if np.ptp(ends) <= 1e-9 * np.abs(ends).max() + 1e-13:  # no noise, so nothing to draw
+        return
+    margin = 0.1 * np.ptp(ends)
     figure, all_axes = panels(len(samples.labels), 1.9, sharex=True)
     for axes, label in zip(all_axes, samples.labels):
         zeros = []

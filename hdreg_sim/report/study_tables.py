@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hdreg_sim.report.table import BEST, MISSING, TIED, Cell, Table, plain_number, with_error
+from hdreg_sim.results.existence import ABSENT
 from hdreg_sim.results.results import Results
 
 Row = dict[str, Any]
@@ -79,7 +80,7 @@ class StudyTables:
             )
             text = (
                 "undefined"
-                if row["note"].startswith("does not")
+                if row["note"].startswith(ABSENT)
                 else with_error(row["value"], row["mcse"])
             )
             line = cells.setdefault(tuple(row[key] for key in down), {})

@@ -24,7 +24,7 @@ def _paired(one: Values, other: Values) -> tuple[Array, Array]:
 
 def _mean(values: Array) -> tuple[float, float]:
     count = len(values)
-    mean = values.sum() / count
+    mean = values.sum() / np.float64(count)
     return mean, np.sqrt(((values - mean) ** 2).sum() / np.float64(count * (count - 1)))
 
 
@@ -38,10 +38,9 @@ def compare(
     """
     from scipy.special import stdtrit
 
-    best = max(values, key=lambda label: better * values[label][1].mean())
-    baseline = baseline if baseline in values else next(iter(values))
+    best = max(values, key=lambda label: better * values[label][1].mean(), default="")
     for label, own in values.items():
-        mine, base = _paired(own, values[baseline])
+        mine, base = _paired(own, values.get(baseline, (np.empty(0), np.empty(0))))
         ratio = mine.sum() / base.sum()
         ratio_mcse = _mean(mine - ratio * base)[1] * len(base) / abs(base.sum())
         row = [label, metric, baseline, *_mean(mine - base), ratio, ratio_mcse, len(mine)]

@@ -175,22 +175,6 @@ def _values(
             and sigma2 > 0
             and estimator.interval.kind == "least_squares"
         ):
-            exact.update({("coverage", term): estimator.interval.level for term in named})
+            estimated = (term for term, spread in zip(named, variance) if spread > 0)
+            exact.update({("coverage", term): estimator.interval.level for term in estimated})
     return exact
-
-
-def finite_moments(estimator: Estimator, process: Process, setup: Setup) -> float:
-    """Moments of lower order than this exist. Least squares on a random design has t-like tails."""
-    p = len(_columns(estimator, setup))
-    rows = process.n - estimator.intercept
-    unpenalised = getattr(estimator, "rule", "") == "fixed" and (
-        getattr(estimator, "lam", None) == (0,)
-        or (getattr(estimator, "k", None) or (0,))[0] >= min(p, rows)
-    )
-    if (
-        (isinstance(estimator, OLS) or unpenalised)
-        and process.design.continuous
-        and not process.fixed
-    ):
-        return abs(rows - p) + 1
-    return np.inf

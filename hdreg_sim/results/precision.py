@@ -10,6 +10,8 @@ from hdreg_sim.results.plan import Entry
 from hdreg_sim.results.summary import Summary
 from hdreg_sim.study.scenario import Scenario
 
+RATES = ("coverage", "power", "exact_recovery", "selection_rate", "edge_rate", "fdr")
+
 
 def check_target(scenario: Scenario, entry: Entry) -> None:
     if target := scenario.settings.target_mcse:
@@ -42,12 +44,18 @@ def shortfall(scenario: Scenario, entry: Entry, shelf: Shelf) -> float:
         raise InputError(
             f"target_mcse: '{target.metric}' has no term '{target.term}'; set target_mcse.term"
         )
-    ratios = [
-        mcse / (target.value * ((abs(value) or 1e-300) if target.relative else 1))
-        for value, mcse in found
-        if mcse is not None and mcse > 0
-    ]
-    return max(ratios, default=0.0) if entry.replicates > 1 else math.inf
+    known = [(value, mcse) for value, mcse in found if mcse is not None and mcse >= 0]
+    if not known:
+        raise InputError(
+            f"target_mcse: no estimator has an error for '{target.metric}' here; choose another "
+            "metric"
+        )
+    # A rate of 0 or 1 so far is not certain: one more replicate could move it by 1 / R.
+    least = 1 / entry.replicates if target.metric in RATES else 0.0
+    return max(
+        max(mcse, least) / (target.value * ((abs(value) or least or 1.0) if target.relative else 1))
+        for value, mcse in known
+    )
 
 
 def next_count(count: int, ratio: float, most: int) -> int:

@@ -1,7 +1,7 @@
 """One scenario's rows of every result table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from hdreg_sim.engine.store import Reader, Shelf
 from hdreg_sim.metrics.catalogue import METRICS, Metric
 from hdreg_sim.metrics.draws import ALL, Draws, Measure
 from hdreg_sim.results import comparisons, exact
+from hdreg_sim.results.existence import Tails, tails
 from hdreg_sim.results.plan import Entry
 from hdreg_sim.results.stored import Stored
 from hdreg_sim.study.scenario import Scenario
@@ -32,12 +33,7 @@ INTERVAL_NAMES = {
     "bootstrap_notes": "the notes' bootstrap interval",
     "credible": "credible interval",
 }
-# The order of the highest moment of the coefficients that a metric averages.
-ORDERS = {
-    **dict.fromkeys(("bias", "bias2", "risk_bias2", "width"), 1),
-    **dict.fromkeys(("variance", "empirical_se", "mse", "rmse", "model_se", "se_ratio"), 2),
-    **dict.fromkeys(("risk", "risk_variance", "relative_risk", "relative_test_error", "pve"), 2),
-}
+NOT_FINITE = "not a finite number in some replicates, or the estimator has no coefficients"
 
 
 @dataclass
@@ -51,30 +47,29 @@ class Summary:
 
     def compute(self) -> Rows:
         metrics, reader = self._metrics(), Reader(self.shelf)
-        paired: dict[str, dict[str, comparisons.Values]] = {}
         comparable = {name: metric for name, metric in metrics.items() if metric.per_replicate}
         comparable = comparable or {"mse": METRICS["mse"]}
+        paired: dict[str, dict[str, comparisons.Values]] = {name: {} for name in comparable}
         with np.errstate(all="ignore"):
             for label in self.entry.estimators:
                 stored = Stored(self.entry, label, reader)
-                draws, moments = self._draws(stored), self._finite_moments(label)
-                self._record(label, stored, draws, metrics, moments)
-                for name, metric in (
-                    comparable.items() if draws.count and stored.about["rule"] != "path" else ()
-                ):
-                    assert metric.per_replicate
-                    parts = [
-                        (c.replicates, metric.per_replicate(draws, c).ravel())
-                        for c in draws.chunks()
-                    ]
-                    replicates, values = map(np.concatenate, zip(*parts))
-                    if np.isfinite(values).all() and ORDERS.get(name, 0) < moments:
-                        paired.setdefault(name, {})[label] = (replicates, values)
+                draws = self._draws(stored)
+                counts = self._diagnose(label, stored, draws)
+                if not draws.count:
+                    note = "every replicate failed" if sum(counts) else "not computed yet"
+                    blank = [None, None, None, *counts, note]
+                    self.rows["summary"] += [[label, "all", name, *blank] for name in metrics]
+                    continue
+                limits = tails(self.scenario, label, draws)
+                self._measure(label, draws, metrics, limits, counts)
+                for name, metric in comparable.items():
+                    if not draws.has("at") and limits[0].exists(name):
+                        paired[name][label] = _per_replicate(metric, draws)
+            baseline = self.entry.settings["baseline"] or next(iter(self.entry.estimators))
             for name, found in paired.items():
-                baseline = self.entry.settings["baseline"]
-                self.rows["comparisons"] += comparisons.compare(
-                    name, comparable[name].better, found, baseline
-                )
+                finite = {label: own for label, own in found.items() if np.isfinite(own[1]).all()}
+                better = comparable[name].better
+                self.rows["comparisons"] += comparisons.compare(name, better, finite, baseline)
         return self.rows
 
     def _metrics(self) -> dict[str, Metric]:
@@ -90,7 +85,9 @@ class Summary:
     def _draws(self, stored: Stored) -> Draws:
         entry, about = self.entry, stored.about
         interval = INTERVAL_NAMES.get(about["interval"], "no interval was asked for")
-        if about["interval"] != "none" and not about["interval_key"]:
+        if about["rule"] == "path":
+            interval = "a path has no intervals"
+        elif about["interval"] != "none" and not about["interval_key"]:
             interval = "no valid interval: the full model has no residual df"
         draws = Draws(
             stored.chunks,
@@ -108,39 +105,27 @@ class Summary:
                 draws.in_sample = exact.in_sample_moments(process)
         return draws
 
-    def _finite_moments(self, label: str) -> float:
-        scenario = self.scenario
-        return (
-            exact.finite_moments(scenario.jobs[label].estimator, scenario.process, scenario.setup)
-            if scenario
-            else np.inf
-        )
-
-    def _record(
-        self, label: str, stored: Stored, draws: Draws, metrics: dict[str, Metric], moments: float
-    ) -> None:
+    def _diagnose(self, label: str, stored: Stored, draws: Draws) -> list[int]:
+        """Record how the fits went. Returns how many are usable, and how many failed."""
         usable, tally, rows = draws.count, stored.tally, self.rows
-        counts, fits = [tally.ok, tally.failed], tally.ok + tally.failed
-        parameter = next((name for name in ("lam", "k") if usable and draws.has(name)), None)
-        edge = (
-            draws.mean(lambda chunk: chunk.columns["edge"])[0].item()
-            if usable and draws.has("edge")
-            else None
-        )
-        rows["diagnostics"].append(
-            [label, *counts, tally.warned, edge, parameter, self._remark(stored, draws)]
-        )
+        counts, fits, edge = [tally.ok, tally.failed], tally.ok + tally.failed, None
+        if usable and draws.has("edge"):
+            edge = draws.mean(lambda chunk: chunk.columns["edge"])[0].item()
+        parameter, remark = _parameter(draws) if usable else None, self._remark(stored, draws)
+        rows["diagnostics"].append([label, *counts, tally.warned, edge, parameter, remark])
         rows["timings"].append([label, fits, stored.seconds, 1000 * stored.seconds / max(fits, 1)])
-        rows["failures"] += [
-            [label, *event, count, tally.first[event]] for event, count in tally.messages.items()
-        ]
-        if not usable:
-            note = "every replicate failed" if fits else "not computed yet"
-            rows["summary"] += [
-                [label, "all", name, None, None, None, *counts, note] for name in metrics
-            ]
-            return
+        for event, count in tally.messages.items():
+            rows["failures"].append([label, *event, count, tally.first[event]])
+        return counts
 
+    def _measure(
+        self,
+        label: str,
+        draws: Draws,
+        metrics: dict[str, Metric],
+        limits: list[Tails],
+        counts: list[int],
+    ) -> None:
         path = draws.has("at")
         if path:
             metrics = {**metrics, "df": METRICS["df"]}
@@ -149,34 +134,21 @@ class Summary:
         points = draws.first.columns["at"][:, 0, 0].tolist() if path else [None]
         forms: list[exact.Exact] = [{}] * len(points)
         if scenario := self.scenario:
-            forms = exact.closed_forms(
-                scenario.jobs[label].estimator,
-                scenario.process,
-                scenario.setup,
-                self.entry.terms,
-                points,
-            )
-        table = rows["paths" if path else "summary"]
-        measures = [_guarded(m, moments) for m in _distinct(metrics, draws)]
-        for i, (at, known) in enumerate(zip(points, forms)):
-            lead = [label, parameter, at] if path else [label]
+            estimator, terms = scenario.jobs[label].estimator, self.entry.terms
+            forms = exact.closed_forms(estimator, scenario.process, scenario.setup, terms, points)
+        table, measures = self.rows["paths" if path else "summary"], list(_distinct(metrics, draws))
+        shown = slice(-1, None) if path and self.entry.p > 10 else slice(None)
+        for i, (at, known, tail) in enumerate(zip(points, forms, limits)):
+            lead = [label, _parameter(draws), at] if path else [label]
             for m in measures:
-                shown = slice(-1, None) if path and self.entry.p > 10 else slice(None)
-                for term, value, mcse in zip(
-                    m.terms[shown], m.value[i, shown].tolist(), m.mcse[i, shown].tolist()
-                ):
-                    if term in ALL or value == value or m.note.startswith("does not"):
+                found = zip(m.terms[shown], m.value[i, shown].tolist(), m.mcse[i, shown].tolist())
+                for term, value, mcse in found:
+                    if value == value or term in ALL:
+                        usual = m.note or ("" if value == value else NOT_FINITE)
+                        *numbers, note = tail.verdict(m.metric, term, value, mcse)
+                        closed = known.get((m.metric, term))
                         table.append(
-                            [
-                                *lead,
-                                term,
-                                m.metric,
-                                value,
-                                mcse,
-                                known.get((m.metric, term)),
-                                *counts,
-                                m.note,
-                            ]
+                            [*lead, term, m.metric, *numbers, closed, *counts, note or usual]
                         )
 
     def _remark(self, stored: Stored, draws: Draws) -> str:
@@ -207,20 +179,12 @@ def _distinct(metrics: dict[str, Metric], draws: Draws) -> Iterator[Measure]:
                 yield measure
 
 
-def _guarded(measure: Measure, moments: float) -> Measure:
-    """A sample mean of a quantity with no expectation looks precise, and means nothing."""
-    order, blank = ORDERS.get(measure.metric, 0), np.full(measure.value.shape, np.nan)
-    if order >= moments:
-        return replace(
-            measure,
-            value=blank,
-            mcse=blank,
-            note="does not exist: p is too near n; use median_error",
-        )
-    if 2 * order >= moments:
-        return replace(
-            measure,
-            mcse=blank,
-            note="converges slowly, and has no finite Monte Carlo error: p is near n",
-        )
-    return measure
+def _parameter(draws: Draws) -> str | None:
+    return next((name for name in ("lam", "k") if draws.has(name)), None)
+
+
+def _per_replicate(metric: Metric, draws: Draws) -> comparisons.Values:
+    assert metric.per_replicate
+    replicates = [chunk.replicates for chunk in draws.chunks()]
+    values = [metric.per_replicate(draws, chunk).ravel() for chunk in draws.chunks()]
+    return np.concatenate(replicates), np.concatenate(values)

@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.study.editing import SELECTORS, Config, Editor, delete, labelled, rivals
+from hdreg_sim.study.axes import Axes
+from hdreg_sim.study.editing import Config, Editor, delete, labelled, left_out, rivals
 from hdreg_sim.study.groups import compose, options
 from hdreg_sim.study.overrides import Override, parse_overrides
 from hdreg_sim.study.yaml_file import read_yaml
@@ -52,19 +53,6 @@ def _open(source: StudySource, group: str) -> tuple[Config, Path]:
     raise unknown(group, source, bundled)
 
 
-def _flat(node: Any, where: str) -> dict[str, Any]:
-    """Dotted keys and their values. `dgp: {n: [...]}` may stand for `dgp.n: [...]`."""
-    if not isinstance(node, dict):
-        raise InputError(f"{where}: must be a mapping of dotted keys, such as {{dgp.n: ...}}")
-    flat = {}
-    for key, value in node.items():
-        nested = isinstance(value, dict) and (where == "sweep" or key == "dgp")
-        flat.update(
-            {f"{key}.{k}": v for k, v in _flat(value, where).items()} if nested else {key: value}
-        )
-    return flat
-
-
 def _with_defaults(body: Config, editor: Editor) -> Config:
     defaults = body.pop("defaults", None) or []
     mine_first = isinstance(defaults, list) and "_self_" in defaults[:-1]
@@ -87,25 +75,6 @@ def _with_defaults(body: Config, editor: Editor) -> Config:
     return config
 
 
-def _superseded(swept: str, override: Override) -> bool:
-    key = override.key
-    parent, _, name = key.rpartition(".")
-    if swept == key or swept in rivals(key):
-        return True
-    if key == "estimators" and swept.startswith("estimators.") and override.values:
-        picked = (
-            item
-            for value in override.values
-            for item in (value if isinstance(value, list | dict) else [value])
-        )
-        return not any(f"{swept}.".startswith(f"estimators.{label}.") for label in picked)
-    if name in SELECTORS and parent in ("dgp.design", "dgp.beta"):
-        return swept == parent
-    replaced = not override.values or not isinstance(override.values[0], dict)
-    inner = [] if replaced else [f"{key}.{name}" for name in override.values[0]]
-    return (replaced and swept.startswith(f"{key}.")) or swept in inner
-
-
 def composed(
     source: StudySource, texts: Sequence[str], group: str = "study", extra: Config | None = None
 ) -> Composed:
@@ -124,50 +93,40 @@ def composed(
     body, folder = _open(source, group)
     editor = Editor((folder / str(body.pop("folder", "."))).resolve())
     config = editor.apply(_with_defaults(body, editor), (extra or {}).items())
-    sweep = _flat(config.pop("sweep", None) or {}, "sweep")
-    cases = config.pop("cases", None) or []
-    if not isinstance(cases, list):
-        raise InputError("cases: must be a list of mappings, such as [{dgp.n: 50, dgp.p: 10}]")
-    cases = [_flat(case, "cases") for case in cases]
+    return Composed(_overridden(config, overrides, editor), editor)
 
-    fixed: dict[str, Any] = {}
-    axes: dict[str, Any] = {}
-    removed = []
+
+def _overridden(config: Config, overrides: list[Override], editor: Editor) -> Config:
+    axes, removed = Axes.taken_from(config), {}
+    fixed: Config = {}
+    swept: Config = {}
     for override in (override for override in overrides if override.key != "study"):
-        key = override.key
+        key, values = override.key, override.values
         if key.split(".")[0] in ("sweep", "cases"):
-            if override.values or key not in ("sweep", "cases"):
+            if values or key not in ("sweep", "cases"):
                 raise InputError(f"{key}: to change a sweep, override its key, as in dgp.n=20,40")
-            sweep, cases = ({}, cases) if key == "sweep" else (sweep, [])
+            getattr(axes, key).clear()
             continue
-        dropped = [
-            k
-            for part in (sweep, *cases)
-            for k in list(part)
-            if _superseded(k, override) and [part.pop(k)]
-        ]
-        for earlier in (fixed, axes):
-            for same in (key, *rivals(key)):
-                earlier.pop(same, None)
-        if not override.values:
-            removed.append((key, dropped))
+        if override.adds and key in ("estimators", "metrics"):
+            values = [editor.extended(editor.apply(config, fixed.items()), key, v) for v in values]
+        was_swept = axes.make_room(replace(override, values=values))
+        for same in (key, *rivals(key)):
+            fixed.pop(same, None)
+            swept.pop(same, None)
+        if not values:
+            removed[key] = was_swept
         elif override.sweeps:
-            axes[key] = override.values
+            swept[key] = values
         else:
-            fixed[key] = override.values[0]
-    sweep.update(axes)
-    # A swept kind, or a swept parent, would wipe these out; as axes, they are applied after it.
-    wiping = {
-        k.rpartition(".")[0] if k.endswith(SELECTORS) else k
-        for part in (sweep, *cases)
-        for k in part
-    }
-    for key in [key for key in fixed if any(key.startswith(f"{parent}.") for parent in wiping)]:
-        sweep[key] = [fixed.pop(key)]
+            fixed[key] = values[0]
+    axes.sweep.update(swept)
+    axes.sweep.update({key: [fixed.pop(key)] for key in list(fixed) if axes.wipes(key)})
+    for key in (*fixed, *swept) if "estimators" in fixed else ():
+        picked = editor.apply(config, [("estimators", fixed["estimators"])])
+        if label := left_out(config, picked, key):
+            raise InputError(f"{key}: '{label}' is not among the estimators that were picked")
     config = editor.apply(config, fixed.items())
-    for key, dropped in removed:
-        if not (delete(config, key) or dropped):
+    for key, was_swept in removed.items():
+        if not (delete(config, key) or was_swept):
             raise InputError(f"~{key}: there is no such key to remove")
-    distinct = list({repr(case): case for case in cases}.values())
-    config.update({k: v for k, v in (("sweep", sweep), ("cases", distinct)) if v and v != [{}]})
-    return Composed(config, editor)
+    return config | axes.as_config()

@@ -53,10 +53,24 @@ class Editor:
         """A changed copy. Wider keys go first, and kinds before their settings."""
         result = copy.deepcopy(config)
         for key, value in sorted(
-            changes, key=lambda c: c[0].count(".") - c[0].endswith(SELECTORS) / 2
+            changes,
+            key=lambda c: (
+                c[0].count(".") - c[0].endswith(SELECTORS) / 2 - c[0].endswith(".tune") / 4
+            ),
         ):
-            self.assign(result, key, copy.deepcopy(value))
+            if not left_out(config, result, key):
+                self.assign(result, key, copy.deepcopy(value))
         return result
+
+    def extended(self, config: Config, key: str, value: Any) -> Any:
+        """The config's estimators or metrics, followed by some more."""
+        more = self.apply(config, [(key, value)])[key]
+        if key == "estimators":
+            return config[key] | more
+        own = config.get(key, ["bias", "variance", "mse"])
+        return [
+            item for part in (own, more) for item in (part if isinstance(part, list) else [part])
+        ]
 
     def group(self, group: str, name: str) -> Any:
         if (group, name) not in self._groups:
@@ -103,14 +117,18 @@ class Editor:
             and name in ("design", "beta", "noise")
         ):
             value = {"kind": value}
-        if isinstance(value, dict) and value and isinstance(node.get(name), dict):
-            for inner in sorted(value, key=lambda k: k not in SELECTORS):
+        whole = path[0] == "contrasts" and len(path) == 2  # new weights never add to old ones
+        if isinstance(value, dict) and value and isinstance(node.get(name), dict) and not whole:
+            for inner in sorted(value, key=lambda k: (k not in SELECTORS, k != "tune")):
                 self._set(config, [*path, inner], value[inner])
             return
         if name in SELECTORS and len(path) > 1 and _kind(node, path, name) != value:
             _drop_old_settings(node, path, value)
         for rival in rivals(".".join(path)):
             node.pop(rival.rpartition(".")[2], None)
+        if name == "tune" and value != "fixed":  # a fixed point would leave it nothing to choose
+            for point in (k for k in POINTS if not isinstance(node.get(k, []), list)):
+                del node[point]
         node[name] = value
 
 
@@ -120,6 +138,13 @@ def split(config: Config, key: str) -> list[str]:
         if f"{key}.".startswith(f"estimators.{label}."):
             return ["estimators", label, *key.split(".")[label.count(".") + 2 :]]
     return key.split(".")
+
+
+def left_out(before: Config, after: Config, key: str) -> str | None:
+    """The estimator that a key belongs to, if a choice of estimators has just removed it."""
+    path = split(before, key)
+    gone = (before.get("estimators") or {}).keys() - (after.get("estimators") or {}).keys()
+    return path[1] if path[0] == "estimators" and len(path) > 1 and path[1] in gone else None
 
 
 def _opened(path: list[str], shorthand: Any) -> Config:
@@ -162,7 +187,7 @@ def _drop_old_settings(node: Config, path: list[str], new: Any) -> None:
     elif path[-2] == "interval":
         kept = ("level",)
     elif path[-1] == "method" and (preset := PRESETS.get(str(new))) is not None:
-        kept = METHODS[preset.get("method", new)].__pydantic_fields__
+        kept = METHODS[preset.get("method", new)].__pydantic_fields__.keys() - preset.keys()
     for key in node.keys() - set(kept):
         del node[key]
 

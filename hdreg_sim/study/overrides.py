@@ -15,6 +15,7 @@ class Override:
     key: str
     values: list[Any]  # empty to delete the key
     sweeps: bool = False
+    adds: bool = False
 
 
 def parse_overrides(texts: Sequence[str]) -> list[Override]:
@@ -39,12 +40,12 @@ def parse_overrides(texts: Sequence[str]) -> list[Override]:
             if override.is_delete():
                 found.append(Override(key, []))
             elif not override.is_sweep_override():
-                found.append(Override(key, [plain(override.value())]))
+                found.append(Override(key, [plain(override.value())], adds=override.is_add()))
             elif override.value_type not in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
                 values = list(islice(override.sweep_iterator(), MAX_SCENARIOS + 1))
                 if not values:
                     raise InputError(f"override '{text}' has no values")
-                found.append(Override(key, plain(values), sweeps=True))
+                found.append(Override(key, plain(values), sweeps=True, adds=override.is_add()))
             else:
                 raise InputError(f"override '{text}': sweep over a list such as a,b, or a range()")
         except (HydraException, ZeroDivisionError, RecursionError) as error:

@@ -34,7 +34,7 @@ class Target(Settings):
     relative: bool = False
     metric: str = "mse"
     term: str = "all"
-    min: Replicates = 100
+    min: Annotated[Replicates, Field(ge=20)] = 100  # fewer cannot estimate their own error
     max: Replicates = 100_000
 
 
@@ -159,8 +159,15 @@ class Builder:
         if (target := settings.target_mcse) and target.min > target.max:
             raise InputError("target_mcse: min is more than max")
 
+        if settings.tests and "power" not in settings.metrics:
+            raise InputError("tests: their rejection rates need 'power' among the metrics")
+
         def job(label: str, estimator: Estimator) -> Job:
-            asked = [settings.contrasts, settings.tests] if has_own_interval(estimator) else None
+            asked = (
+                [*settings.contrasts.items(), *settings.tests.items()]
+                if has_own_interval(estimator)
+                else None
+            )
             tested = isinstance(estimator, PlugIn) or not dgp.design.known_moments
             own = self._once(id(estimator), lambda: (estimator, compact(estimator)))[1]
             return Job(label, estimator, digest(own, asked, tested and settings.test_rows))

@@ -67,7 +67,7 @@ def _points(config: Config) -> Iterator[dict[str, Any]]:
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"sweep.{key}: must be a list of values")
-        if len(set(map(repr, values))) < len(values):
+        if len({v if isinstance(v, int | float) else repr(v) for v in values}) < len(values):
             raise InputError(f"sweep.{key}: a value is listed twice")
     count = len(cases) * math.prod(map(len, sweep.values()))
     if count > MAX_SCENARIOS:
@@ -125,6 +125,8 @@ def load_study(source: StudySource, overrides: Sequence[str] = ()) -> Study:
     points = list(_points(config))
     swept = list(dict.fromkeys(key for point in points for key in point))
     parse(chosen.table.check, swept, "table")
+    if "replicates" in swept and config.get("target_mcse"):
+        raise InputError("replicates: target_mcse decides their number, so they cannot be swept")
     base = {key: value for key, value in config.items() if key in theirs}
     builder, scenarios = Builder(found.editor.folder), []
     for number, point in enumerate(points, 1):

@@ -143,7 +143,7 @@ def methods():
                 ).splitlines()
                 peers += [(method, "R", float(value)) for method, value in map(str.split, lines)]
             folder = hd.run(
-                {**study, "estimators": ["ols"], "replicates": 1, "report": False}
+                {**study, "estimators": ["ols"], "replicates": 4, "report": False}
             ).folder
             drawn = [hd.replay(folder, r + 1) for r in range(4)]
             np.savez("samples.npz", X=[one.X for one in drawn], y=[one.y for one in drawn])

@@ -79,13 +79,12 @@ def from_workbook(path: Path, sheet: str | None) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(
-            io.BytesIO(read_bytes(path, MAX_BYTES)), load_merged_cells=False
-        )
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MAX_BYTES)))
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         sheets = {
-            name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook: {error}") from None

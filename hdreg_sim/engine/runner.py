@@ -12,7 +12,7 @@ from hdreg_sim.engine.folder import command_line
 from hdreg_sim.engine.pool import Pool, WorkerDied
 from hdreg_sim.engine.segment import Segment
 from hdreg_sim.engine.store import Reader, Store
-from hdreg_sim.engine.tasks import Task
+from hdreg_sim.engine.tasks import Task, guess_seconds
 from hdreg_sim.errors import RunError
 from hdreg_sim.estimators.base import ERROR, STATUSES
 from hdreg_sim.study.scenario import Job, Scenario
@@ -48,7 +48,9 @@ def missing_work(store: Store, wanted: Sequence[tuple[Scenario, int]]) -> list[T
             )
             for start, stop in pairwise(ends):
                 if jobs := tuple(job for job, runs in gaps if any(start in run for run in runs)):
-                    tasks.append(Task(scenario, jobs, range(start, stop)))
+                    tasks.append(
+                        Task(scenario, jobs, range(start, stop), guess_seconds(scenario, jobs))
+                    )
     return tasks
 
 

@@ -1,6 +1,7 @@
 """Units of work: how large they are, and what a worker does with one."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,22 +20,21 @@ BLOCK_BYTES = 2**24
 RESULT_BYTES = 2**25
 
 
+def guess_seconds(scenario: Scenario, jobs: Sequence[Job]) -> float:
+    """A guess at a replicate's time. It balances the load, and changes no result."""
+    n, p, paths = scenario.setup.n, scenario.setup.p, 0.0
+    for job in jobs:
+        paths += job.estimator.paths_per_fit(n) * (1 if job.estimator.steady else 100)
+    return 1e-8 * n * p + paths * (2e-6 + 5e-7 * p + 3e-10 * n * p * min(n, p))
+
+
 @dataclass(frozen=True, eq=False)  # joblib hashes it for Dask
 class Task:
     scenario: Scenario
     jobs: tuple[Job, ...]
     replicates: range
+    seconds_each: float
     block_size: int | None = None
-
-    @property
-    def seconds_each(self) -> float:
-        """A guess at a replicate's time. It balances the load, and changes no result."""
-        n, p = self.scenario.setup.n, self.scenario.setup.p
-        paths = sum(
-            job.estimator.paths_per_fit(n) * (1 if job.estimator.steady else 100)
-            for job in self.jobs
-        )
-        return 1e-8 * n * p + paths * (5e-7 * p + 3e-10 * n * p * min(n, p))
 
     @property
     def largest_block(self) -> int:

@@ -70,7 +70,7 @@ def run(
     study: StudySource = "collinear", overrides: Sequence[str] = (), *, out: Folder | None = None
 ) -> StudyResults:
     """Run a bundled study, a YAML file or a mapping. The same `out` again resumes or extends."""
-    named = [study, *overrides] if isinstance(study, str | os.PathLike) else ["config.yaml"]
+    named = [study, *overrides] if isinstance(study, str | os.PathLike) else []
     return execute(load_study(study, overrides), out, named, lambda stage, share: None)
 
 
@@ -84,17 +84,15 @@ def execute(
     about = {
         "name": options.name,
         "question": options.question,
-        "command": command_line(*words),
+        "command": command_line(*(words or ["config.yaml"])),
         "table": options.table.plain(),
     }
     with ExitStack() as stack:
         pool = stack.enter_context(open_pool(study))
         folder = new_folder(options.name) if out is None else Path(out)
         stack.enter_context(claimed(folder, "study"))
-        again = study_file if (study_file := words[0]) != "config.yaml" else folder / "config.yaml"
-        resume = (
-            f"Finished work is saved. To go on: {command_line(again, *words[1:], '--out', folder)}"
-        )
+        again = words or [folder / "config.yaml"]
+        resume = f"Finished work is saved. To go on: {command_line(*again, '--out', folder)}"
         try:
             store, notices = _prepare(folder, study, plan, about)
             computed = _simulate(study, plan, store, pool, progress, notices)

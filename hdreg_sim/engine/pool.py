@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import joblib
 
-from hdreg_sim.errors import InputError
+from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.estimators.blas import one_thread
 from hdreg_sim.estimators.plugin import PlugIn
 from hdreg_sim.study.study import Study
@@ -22,8 +22,8 @@ Result = TypeVar("Result")
 MANY_SCENARIOS = 300  # from here on, the interpreter lock costs threads more than processes' start
 
 
-class WorkerDied(Exception):
-    pass
+class WorkerDied(RunError):
+    """Fits are planned again after one; anywhere else it ends the run."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Pool:
             for result in results:  # noqa: UP028
                 yield result
         except BrokenExecutor as error:
-            raise WorkerDied from error
+            raise WorkerDied("a worker died; run the same command again to go on") from error
         finally:
             with warnings.catch_warnings(
                 action="ignore"

@@ -31,7 +31,6 @@ class Design(Settings):
 
     known_moments: ClassVar[bool] = True
     continuous: ClassVar[bool] = True
-    external: ClassVar[bool] = False  # needs a file or code from outside the study
 
     @property
     def shape(self) -> tuple[int | None, int | None]:
@@ -272,7 +271,6 @@ class Function(Design):
 
     known_moments = False
     continuous = False
-    external = True
 
     def draw(self, rng: Generator, count: int, n: int, p: int) -> Array:
         function, X = self.code.load(), np.empty((count, n, p))

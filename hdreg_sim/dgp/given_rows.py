@@ -191,8 +191,6 @@ class RealRows(GivenRows, Source):
 
     _data: Any = PrivateAttr(None)
 
-    external = True
-
     def attach(self, X: Array, names: list[str], terms: Any, needs: Any, digest: str) -> None:
         self._data = X, tuple(names), (terms, needs), digest
 

@@ -7,7 +7,7 @@ from hdreg_sim.report.table import BEST, MISSING, Cell, Table, plain_number, wit
 MOST_TERMS = 40
 TITLES = {
     "ols": ("Least squares, with 95% intervals", 1),
-    "ols_fit": ("The least-squares fit", 0),
+    "ols_fit": ("The least-squares fit", 1),
     "contrasts": ("Contrasts", 1),
     "anova": ("Analysis of variance", 2),
     "vif": ("Variance inflation factors (generalised, for a factor)", 1),
@@ -21,6 +21,8 @@ TITLES = {
 
 
 def _plain(name: str, title: str, frame: Any, stubs: int) -> Table:
+    if name == "ols_fit":  # one long row reads better as a column
+        frame = frame.melt(var_name="statistic")
     rows = [[Cell(plain_number(value)) for value in row] for row in frame.itertuples(index=False)]
     return Table(name, title, list(map(str, frame.columns)), rows, stubs)
 

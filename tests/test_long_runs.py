@@ -138,7 +138,7 @@ def all_gone(processes):
 
 
 def test_twenty_kills_change_no_byte():
-    overrides, rng = [*BASE, "dgp.n=range(20,140)"], random.Random(0)
+    overrides, rng = [*BASE, "dgp.n=range(20,200)"], random.Random(0)
     hd.run("collinear", overrides, out="whole")
     for _ in range(20):
         with subprocess.Popen(
@@ -151,7 +151,7 @@ def test_twenty_kills_change_no_byte():
     partial = hd.load("copy")
     assert not partial.complete and 0 < partial.summary.n_ok.mean() < 300
     assert "not finished" in cli("report", "copy").stderr
-    assert hd.run("collinear", overrides, out="out").manifest["fits_computed"] < 120 * 1800
+    assert hd.run("collinear", overrides, out="out").manifest["fits_computed"] < 180 * 1800
     assert summary("out") == summary("whole")
 
 

@@ -45,11 +45,12 @@ def _data(
     from hdreg_sim.data.dataset import Dataset
     from hdreg_sim.data.source import Source
     from hdreg_sim.data.table import from_frame
+    from hdreg_sim.study.real_data import setup_of
 
     dataset = Dataset(from_frame(X), parse(Source.model_validate, coding))
     if not dataset.intercept:
         settings.setdefault("intercept", False)
-    setup = Setup(len(dataset.X), tuple(dataset.names), dataset.terms, dataset.needs)
+    setup = setup_of(dataset)
     return single_block(np.ascontiguousarray(dataset.X), dataset.y, setup, seed), dataset
 
 

@@ -78,6 +78,10 @@ class Estimator(Settings):
         """A rough cost, for sizing blocks."""
         return 1.0
 
+    def seen(self, setup: Setup) -> tuple[int, ...]:
+        """The positions of the columns that it is given."""
+        return setup.find(self.columns) if self.columns else tuple(range(setup.p))
+
     def check(self, setup: Setup) -> None:
         """Refuse what cannot work on samples of this shape."""
         if self.columns:

@@ -123,8 +123,7 @@ class Fit:
     @property
     def columns(self) -> tuple[int, ...]:
         """The positions of the columns that the estimator saw."""
-        given, setup = self.estimator.columns, self.block.setup
-        return setup.find(given) if given else tuple(range(setup.p))
+        return self.estimator.seen(self.block.setup)
 
     def predict(self, X: Any) -> Array:
         """Predictions for rows of X. A data frame's columns are matched by name."""

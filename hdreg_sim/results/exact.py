@@ -34,14 +34,10 @@ def in_sample_moments(process: Process) -> Times:
     return lambda D: D @ root.T @ root
 
 
-def _columns(estimator: Estimator, setup: Setup) -> tuple[int, ...]:
-    return setup.find(estimator.columns) if estimator.columns else tuple(range(setup.p))
-
-
 def _fixed_design(
     estimator: Estimator, process: Process, setup: Setup
 ) -> Callable[[float | None], Law]:
-    truth, X, columns = process.truth(range(1)), process.fixed_design(), _columns(estimator, setup)
+    truth, X, columns = process.truth(range(1)), process.fixed_design(), estimator.seen(setup)
     mean = truth.coef[:, :1] + X[0] @ truth.coef[0, 1:]
     block = Block(X, mean, setup, process.streams, range(1)).keep(columns)
     sd = np.sqrt(truth.sigma2[0]) * np.broadcast_to(process.noise.relative_sd(X), mean.shape)[0]
@@ -68,7 +64,7 @@ def _fixed_design(
 
 def _gaussian_design(estimator: Estimator, process: Process, setup: Setup) -> Law | None:
     """E (X'X)^-1 is Sigma^-1 / (df - p - 1). Columns left out act as more noise."""
-    truth, seen, n = process.truth(range(1)), list(_columns(estimator, setup)), process.n
+    truth, seen, n = process.truth(range(1)), list(estimator.seen(setup)), process.n
     room = n - estimator.intercept - len(seen)
     if room < 2 or (process.intercept and not estimator.intercept):
         return None
@@ -168,7 +164,7 @@ def _values(
         exact["pve", "all"] = 1 - (risk + sigma2) / (signal + sigma2)
     if isinstance(estimator, OLS) and not mean.any():
         if not process.fixed:
-            used = len(_columns(estimator, setup)) + estimator.intercept
+            used = len(estimator.seen(setup)) + estimator.intercept
             exact["in_sample_risk", "all"] = sigma2 * used / process.n
         if (
             process.noise.kind == "gaussian"

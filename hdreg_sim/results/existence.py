@@ -46,7 +46,7 @@ def tails(scenario: Scenario | None, label: str, draws: Draws) -> list[Tails]:
     if scenario is None:
         return [Tails()] * len(first.estimate)
     process, setup, estimator = scenario.process, scenario.setup, scenario.jobs[label].estimator
-    p = len(setup.find(estimator.columns)) if estimator.columns else setup.p
+    p = len(estimator.seen(setup))
     rows, unpenalised = process.n - estimator.intercept, np.zeros(len(first.estimate), bool)
     untuned = getattr(estimator, "rule", "fixed") in ("fixed", "path")
     if process.design.continuous and not process.fixed and untuned and "df" in first.columns:

@@ -178,7 +178,7 @@ class Builder:
             jobs.items() if any(m in NEED_INTERVALS for m in settings.metrics) else ()
         ):
             estimator = own.estimator
-            seen = len(setup.find(estimator.columns)) if estimator.columns else setup.p
+            seen = len(estimator.seen(setup))
             if estimator.interval.kind == "least_squares" and seen + estimator.intercept >= setup.n:
                 continue
             if has_own_interval(estimator):

@@ -1,7 +1,13 @@
 """The two ways in which a job ends badly, and help with misspelt names."""
 
 import difflib
+import errno
 from collections.abc import Iterable
+
+# Out of disk, quota, memory or file handles, or a failing device.
+EXHAUSTED = (
+    errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EIO,
+)  # fmt: skip
 
 
 class InputError(ValueError):
@@ -26,3 +32,17 @@ def some(names: Iterable[object], most: int = 8) -> str:
     words = [str(name) for name in names]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type and words, as one short line."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def blames_machine(error: BaseException) -> bool:
+    """Whether an exception, or one that caused it, tells of the machine and not of the data."""
+    if isinstance(error, MemoryError):
+        return True
+    if isinstance(error, OSError) and error.errno in EXHAUSTED:
+        return True
+    return error.__cause__ is not None and blames_machine(error.__cause__)

@@ -1,8 +1,11 @@
 """What all settings share: strict keys, choice by name, and errors that name the key."""
 
+import hashlib
+import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -28,12 +31,12 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Size = Annotated[int, Field(ge=0, le=10**9)]
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
-Several = Annotated[tuple[Item, ...], Field(min_length=1), BeforeValidator(_as_list)]
+Several = Annotated[tuple[Item, ...], Field(min_length=1), BeforeValidator(as_list)]
 
 
 class Settings(BaseModel):
@@ -65,37 +68,97 @@ class Settings(BaseModel):
         """Those of the named settings that have a value."""
         return [name for name in names if getattr(self, name, None) is not None]
 
+    @property
+    def written(self) -> list[str]:
+        """The settings that were given, as against left to their defaults."""
+        return self.given(*self.model_fields_set)
+
     def at_most_one(self, *names: str) -> None:
         if len(given := self.given(*names)) > 1:
             raise InputError(f"give only one of {' and '.join(given)}")
+
+    def idle(self) -> dict[str, str]:
+        """The settings that would have no effect beside the others, each with the reason."""
+        return {}
+
+    def ignored(self) -> dict[str, str]:
+        """The idle settings that were given, here or further in, by dotted key."""
+        written = self.written
+        found = {name: why for name, why in self.idle().items() if name in written}
+        for name in written:
+            part = getattr(self, name)
+            if isinstance(part, Settings):
+                found.update({f"{name}.{key}": why for key, why in part.ignored().items()})
+        return found
 
     def plain(self) -> dict[str, Any]:
         """All settings as JSON values."""
         return self.model_dump(mode="json", serialize_as_any=True, exclude_none=True)
 
+    def compact(self) -> dict[str, Any]:
+        """The settings that differ from their defaults, as JSON values."""
+        return self.model_dump(mode="json", serialize_as_any=True, exclude_defaults=True)
+
+
+class Versioned(Settings):
+    """Settings of something that decides stored numbers."""
+
+    # Raise it with any change to those numbers, a new default included: fits are filed under it.
+    version: ClassVar[int] = 1
+
+
+def refuse_ignored(ignored: Mapping[str, str]) -> None:
+    for key, why in ignored.items():
+        raise InputError(f"{key}: has no effect {why}; remove it")
+
+
+def digest(*parts: Any) -> str:
+    """Sixteen hex digits that stand for some JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def numbered_names(p: int) -> tuple[str, ...]:
+    """What columns are called when they have no names of their own."""
+    return tuple(f"x{j + 1}" for j in range(p))
+
+
+def spelt(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_")
+
 
 def named(what: str, name: object, known: Mapping[str, Any]) -> str:
     """The known name that was meant, whatever its letter case."""
-    key = str(name).strip().lower().replace("-", "_")
+    key = spelt(name)
     if key not in known:
         raise unknown(what, name, known)
     return key
 
 
-def of_kind(what: str, kinds: Mapping[str, type[Model]]) -> Callable[[Any], Any]:
-    """A validator that builds the class named by `kind`; a bare name means its defaults."""
+def _by_name(name: Any) -> dict[str, Any]:
+    return {"kind": name}
 
-    def build(data: Any) -> Any:
+
+@dataclass(frozen=True)
+class Kinds(Generic[Model]):
+    """Classes of settings that `kind` chooses among."""
+
+    what: str
+    classes: dict[str, type[Model]]
+    default: str | None = None
+    shorthand: Callable[[Any], dict[str, Any]] = _by_name  # for anything but a mapping
+
+    def longhand(self, data: Any) -> dict[str, Any]:
+        return dict(data) if isinstance(data, Mapping) else self.shorthand(data)
+
+    def build(self, data: Any) -> Any:
         if isinstance(data, BaseModel):
             return data
-        settings = dict(data) if isinstance(data, Mapping) else {"kind": data}
+        settings = self.longhand(data)
         written = next((key for key in settings if str(key).lower() == "kind"), None)
-        if written is None:
-            raise InputError(f"needs a 'kind': one of {', '.join(kinds)}")
-        kind = named(what, settings.pop(written), kinds)
-        return kinds[kind].model_validate({**settings, "kind": kind})
-
-    return build
+        if written is None and self.default is None:
+            raise InputError(f"needs a 'kind': one of {', '.join(self.classes)}")
+        kind = named(self.what, settings.pop(written or "kind", self.default), self.classes)
+        return self.classes[kind].model_validate({**settings, "kind": kind})
 
 
 def parse(build: Callable[[Any], Item], data: Any, where: str = "") -> Item:

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hdreg_sim.estimators.catalogue import METHODS
+
 ROOT = Path(__file__).parents[1]
 ORACLES = ROOT / "tests" / "oracles"
 COMMAND = [sys.executable, "-m", "hdreg_sim"]
@@ -34,6 +36,11 @@ def sample(n, p, seed=0, rho=0.5):
     rng = np.random.default_rng(seed)
     X = np.sqrt(1 - rho) * rng.normal(size=(n, p)) + np.sqrt(rho) * rng.normal(size=(n, 1))
     return X, 1 + X[:, :3] @ [2, -1, 1][:p] + rng.normal(size=n)
+
+
+def cross_validated(method, folds):
+    """The settings that tune a method by cross-validation, if it is tuned at all."""
+    return {"tune": "cv", "folds": folds} if "folds" in METHODS[method].model_fields else {}
 
 
 def kkt_violation(X, y, intercept, coef, l1, l2=0.0):

@@ -7,7 +7,7 @@ import pytest
 from support import ORACLES, agrees, close, overall
 
 import hdreg_sim as hd
-from hdreg_sim.study.groups import options
+from hdreg_sim.config.groups import options
 
 
 def run(name, replicates, *overrides):
@@ -122,7 +122,7 @@ def test_bias_variance():
 
 
 def test_subset_selection():
-    rows = run("subset_selection", 40).paths.query("metric == 'mse'")
+    rows = run("subset_selection", 40).paths.query("metric == 'mse' and term == 'all'")
     mse = rows[rows.estimator != "stagewise"].pivot(index="at", columns="estimator", values="value")
     close(mse.forward, mse.best_subset, 0.1)
     close(mse.backward, mse.best_subset, 0.1)

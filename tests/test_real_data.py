@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hdreg_sim.data.table import read_table
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ORACLES, agrees, cli, close, overall, row, sample
@@ -13,7 +14,6 @@ from support import ORACLES, agrees, cli, close, overall, row, sample
 import hdreg_sim as hd
 from hdreg_sim.data.dataset import Dataset
 from hdreg_sim.data.source import Source
-from hdreg_sim.data.table import read_table
 
 PUBLISHED = json.loads((ORACLES / "published.json").read_text())
 CLEAN = pd.read_csv(ORACLES / "factors.csv").head(40).round(4)

@@ -1,7 +1,6 @@
 """Estimators side by side on one data set, with prediction errors that no tuning has seen."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import joblib
@@ -9,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from hdreg_sim.analysis.describe import Tables
-from hdreg_sim.data.dataset import Rows
-from hdreg_sim.errors import InputError, RunError
-from hdreg_sim.estimators.base import Estimator
-from hdreg_sim.estimators.block import Block
-from hdreg_sim.estimators.fit import Fit, single_block
-from hdreg_sim.estimators.method import Method
+from hdreg_sim.analysis.fitted_model import Fit
+from hdreg_sim.data.dataset import CodedRows
+from hdreg_sim.errors import InputError, RunError, blames_machine, describe
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.estimator import Estimator
+from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.streams import Streams
 
 MOST_PATHS = 50  # the columns of a path that are kept: those that move most
+ROUNDING = 1e-10  # errors that differ by a smaller share are equal
+USUAL_TUNING = ("lam", "alpha", "gamma", "k")  # estimators.csv always has these columns
 
 
 def fit_all(estimators: dict[str, Estimator], block: Block) -> dict[str, Fit]:
@@ -28,89 +28,115 @@ def fit_all(estimators: dict[str, Estimator], block: Block) -> dict[str, Fit]:
             fits[label] = Fit(estimator, block, warn=False)
         except (InputError, RunError):
             raise
-        except Exception as error:
-            raise RunError(
-                f"estimator '{label}' failed: {type(error).__name__}: {error}"
-            ) from error
+        except (Exception, SystemExit) as error:
+            raise RunError(f"estimator '{label}' failed: {describe(error)}") from error
     return fits
 
 
+def outer_labels(block: Block, folds: int) -> Array:
+    """Each row's outer fold. The rows of a group share one."""
+    setup = block.setup
+    labels = block.streams.generator("outer folds", 0).permutation(setup.units) % folds
+    return labels[list(setup.groups)] if setup.groups else labels
+
+
 def nested_predictions(
-    estimators: dict[str, Estimator], block: Block, folds: int, workers: int, notes: list[str]
+    estimators: dict[str, Estimator], block: Block, labels: Array, workers: int, notes: list[str]
 ) -> dict[str, Array]:
     """Each row's prediction from fits, scaling and tuning included, that never saw it."""
-    X, y, seed = block.X[0], block.y[0], block.streams.seed
-    labels = Streams(seed).generator("outer folds", 0).permutation(len(y)) % folds
-
-    def one_fold(fold: int) -> dict[str, Array | str]:
-        kept = labels != fold
-        inner = single_block(X[kept], y[kept], replace(block.setup, n=int(kept.sum())), seed)
-        found: dict[str, Array | str] = {}
-        for label, estimator in estimators.items():
-            changes: dict[str, Any] = {
-                "interval": estimator.interval.model_copy(update={"kind": "none"})
-            }
-            if isinstance(estimator, Method) and isinstance(estimator.folds, tuple):
-                changes["folds"] = tuple(
-                    np.unique(np.array(estimator.folds)[kept], return_inverse=True)[1].tolist()
-                )
-            elif isinstance(estimator, Method):
-                changes["folds"] = min(estimator.folds, inner.setup.n)
-            try:
-                fit = fit_all({label: estimator.model_copy(update=changes)}, inner)[label]
-                found[label] = (
-                    fit.message or "" if fit.status == "unfinished" else fit.predict(X[~kept])
-                )
-            except (InputError, RunError) as error:
-                found[label] = str(error)
-        inner.known.clear()
-        return found
-
-    results = joblib.Parallel(workers, backend="threading")(
-        map(joblib.delayed(one_fold), range(folds))
-    )
+    X, y = block.X[0], block.y[0]
     predictions = {label: np.full(len(y), np.nan) for label in estimators}
-    for fold, found in enumerate(results):
-        for label, values in found.items():
-            if isinstance(values, str):
-                notes.append(
-                    f"{label} has no prediction error, since it fails on part of the rows: {values}"
-                )
+
+    def predict_fold(fold: int) -> dict[str, str]:
+        """Returns why any estimator could not."""
+        held, rows = labels == fold, np.flatnonzero(labels != fold)
+        inner = Block.of_one(X[rows], y[rows], block.setup.with_rows(rows), block.streams)
+        failures = {}
+        for label, estimator in estimators.items():
+            try:
+                fit = fit_all({label: estimator.for_rows(rows, inner.setup)}, inner)[label]
+            except (InputError, RunError) as error:
+                if blames_machine(error):
+                    raise
+                failures[label] = str(error)
+                continue
+            if fit.estimate.record.usable[0]:
+                predictions[label][held] = fit.predict(X[held])
             else:
-                predictions[label][labels == fold] = values
+                failures[label] = fit.message or ""
+        return failures
+
+    parallel = joblib.Parallel(workers, backend="threading")
+    for failures in parallel(map(joblib.delayed(predict_fold), range(labels.max() + 1))):
+        for label, why in failures.items():
+            notes.append(
+                f"{label} has no prediction error, since it fails on part of the rows: {why}"
+            )
     return predictions
 
 
-def estimator_table(
-    fits: dict[str, Fit], y: Array, predictions: dict[str, Array], source: str
-) -> Any:
-    squares = {label: (y - predicted) ** 2 for label, predicted in predictions.items()}
-    best = min(squares, key=lambda label: np.nan_to_num(squares[label].mean(), nan=np.inf))
+def mean_only_predictions(y: Array, labels: Array) -> Array:
+    """Each row's prediction by the mean of the other folds."""
+    sums, sizes = np.bincount(labels, y), np.bincount(labels)
+    return ((y.sum() - sums) / (len(y) - sizes))[labels]
 
-    def spread(values: Array) -> float:
-        return values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
 
-    return pd.DataFrame(
-        [
-            {
-                "estimator": label,
-                "method": fit.estimator.method,
-                "tune": getattr(fit.estimator, "rule", None),
-                **{
-                    name: getattr(fit, name)
-                    for name in ("lam", "alpha", "gamma", "k", "df", "edge")
-                },
-                "size": np.abs(np.sign(fit.coef)).sum(),
-                "status": fit.status,
-                "error": squares[label].mean(),
-                "error_se": spread(squares[label]),
-                "excess": (squares[label] - squares[best]).mean(),
-                "excess_se": spread(squares[label] - squares[best]),
-                "error_from": source,
-            }
-            for label, fit in fits.items()
-        ]
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions of rows that the fits did not see."""
+
+    source: str
+    y: Array
+    predictions: dict[str, Array]
+    of_mean: Array  # by the mean of the training rows alone
+    groups: Array  # rows with one label are not independent
+    folds: int | None  # if the predictions are cross-validated
+
+    def standard_error(self, values: Array) -> float:
+        """Of the mean of a value for each row.
+
+        Folds share their training rows. Nadeau and Bengio's correction for that multiplies the
+        variance by 1 + folds / (folds - 1).
+        """
+        sums = np.bincount(self.groups, values - values.mean())
+        if len(sums) < 2:
+            return np.nan
+        variance = (sums**2).sum() * len(sums) / (len(sums) - 1) / len(values) ** 2
+        if self.folds:
+            variance *= 1 + self.folds / (self.folds - 1)
+        return float(np.sqrt(variance))
+
+
+def estimator_table(fits: dict[str, Fit], held: HeldOut) -> Any:
+    squares = {label: (held.y - own) ** 2 for label, own in held.predictions.items()}
+    errors = {label: np.nan_to_num(own.mean(), nan=np.inf) for label, own in squares.items()}
+    least = min(errors.values())
+    best = next(label for label, error in errors.items() if error <= least * (1 + ROUNDING))
+    parameters = dict.fromkeys(
+        [*USUAL_TUNING, *(name for fit in fits.values() for name in fit.tuning)]
     )
+    rows = []
+    for label, fit in fits.items():
+        excess = squares[label] - squares[best]
+        if abs(errors[label] - least) <= ROUNDING * least:
+            excess = np.zeros(len(excess))
+        row = {
+            "estimator": label,
+            "method": fit.estimator.method,
+            "tune": fit.estimator.rule.name if isinstance(fit.estimator, Tuned) else None,
+            **{name: fit.tuning.get(name) for name in parameters},
+            "df": fit.df,
+            "edge": fit.edge,
+            "size": np.nan if np.isnan(fit.intercept) else fit.selected.sum(),
+            "status": fit.status,
+            "error": squares[label].mean(),
+            "error_se": held.standard_error(squares[label]),
+            "excess": excess.mean(),
+            "excess_se": held.standard_error(excess),
+            "error_from": held.source,
+        }
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
@@ -128,46 +154,48 @@ def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
     return pd.concat(parts, ignore_index=True)
 
 
-def _tuned(fits: dict[str, Fit]) -> Iterator[tuple[str, Fit, str, Array]]:
-    """The tuned fits, with their parameter and the points of the branch that was chosen."""
-    for label, fit in fits.items():
-        if isinstance(fit.estimator, Method) and fit.path.score is not None:
-            width = len(fit.path.score) // fit.estimator.branches
-            first = int(fit.path.score.argmin()) // width * width
-            yield (
-                label,
-                fit,
-                "lam" if "lam" in fit.path.values else "k",
-                np.arange(first, first + width),
-            )
+def _curve(fit: Fit) -> tuple[Any, Array]:
+    """A tuned fit's scores along the branch that it chose from, and the points of that branch."""
+    estimate, path = fit.estimate, fit.path
+    assert estimate.search and estimate.scores and estimate.index is not None
+    assert isinstance(fit.estimator, Tuned) and path.score is not None
+    width = estimate.search.grid.width
+    points = estimate.index[0] // width * width + np.arange(width)
+    parameter, at = next(iter(path.values.items()))
+    curve = pd.DataFrame({
+        "parameter": parameter,
+        "at": at,
+        "df": path.df,
+        "rule": fit.estimator.rule.name,
+        "score": path.score,
+        "se": np.nan if path.score_se is None else path.score_se,
+        "chosen": np.arange(len(at)) == estimate.index[0],
+        "one_se": np.arange(len(at)) == estimate.scores.simplest_near_best(width)[0],
+    })  # fmt: skip
+    curve["one_se"] &= path.score_se is not None
+    return curve.iloc[points], points
 
 
 def tuning_tables(fits: dict[str, Fit], block: Block) -> Tables:
-    curves, paths, sd = [], [], block.X[0].std(0, ddof=1)
-    for label, fit, parameter, points in _tuned(fits):
-        path = fit.path
-        assert path.score is not None
-        lead = {"estimator": label, "parameter": parameter}
-        at, score = path.values[parameter][points], path.score[points]
-        se = np.full(len(at), np.nan) if path.score_se is None else path.score_se[points]
-        within = score <= (score + se)[score.argmin()]
-        curve = pd.DataFrame({
-            **lead, "at": at, "df": path.df[points], "rule": fit.estimator.rule,  # type: ignore[attr-defined]
-            "score": score, "se": se, "chosen": at == getattr(fit, parameter),
-            "one_se": within & (within.cumsum() == 1),
-        })  # fmt: skip
+    curves, paths = [], []
+    sd = block.X[0].std(0, ddof=1)
+    for label, fit in fits.items():
+        if fit.estimate.scores is None:
+            continue
+        curve, points = _curve(fit)
+        curve.insert(0, "estimator", label)
         curves.append(curve.drop_duplicates("at"))
-        slopes = path.coef[points] * sd
-        for j in np.sort(np.argsort(-np.abs(slopes).sum(0), kind="stable")[:MOST_PATHS]):
-            paths.append(
-                pd.DataFrame({**lead, "at": at, "term": fit.names[j], "standardized": slopes[:, j]})
-            )
+        slopes = fit.path.coef[points] * sd
+        largest = np.argsort(-np.abs(slopes).sum(0), kind="stable")[:MOST_PATHS]
+        for j in np.sort(largest):
+            place = curve[["estimator", "parameter", "at"]]
+            paths.append(place.assign(term=fit.names[j], standardized=slopes[:, j]))
     if curves:
         yield "cv_curves", pd.concat(curves)
         yield "paths", pd.concat(paths).drop_duplicates(["estimator", "term", "at"])
 
 
-def prediction_table(fits: dict[str, Fit], rows: Rows) -> Any:
+def prediction_table(fits: dict[str, Fit], rows: CodedRows) -> Any:
     table = pd.DataFrame(np.nan, index=range(len(rows.X)), columns=list(fits))
     for label, fit in fits.items() if rows.complete.any() else ():
         table.loc[rows.complete, label] = fit.predict(rows.X[rows.complete])

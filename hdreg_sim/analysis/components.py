@@ -4,18 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdreg_sim.estimators.block import Block
-from hdreg_sim.estimators.components import PCR, PLS, pls_path
-from hdreg_sim.estimators.fit import by_name
-from hdreg_sim.estimators.training import Training
+from hdreg_sim.analysis.arrays import by_name
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.grid import Grid, K, common
 from hdreg_sim.kernels.compiler import Array
-
-
-def _signed(full: Training) -> Array:
-    """The principal directions as rows, each with its first clearly non-zero entry positive."""
-    V = full.directions[0].T[: full.rank[0]]
-    first = (np.abs(V) > 1e-9).argmax(1)
-    return V * np.sign(V[np.arange(len(V)), first])[:, None]
+from hdreg_sim.methods.components import OnComponents, principal_directions
 
 
 class PrincipalComponents:
@@ -29,7 +22,7 @@ class PrincipalComponents:
         self.scale = full.scale[0] * (np.sqrt(n / (n - 1)) if standardize else 1.0)
         self.sd = np.sqrt(d / (n if standardize else n - 1))
         self.share = d / d.sum()
-        self.directions = _signed(full)
+        self.directions = principal_directions(full)
         # The correlation of each column with each component.
         self.loadings = (
             self.directions
@@ -57,24 +50,21 @@ class Components:
     adjusted_rmsep: Array
 
 
-def components(block: Block, method: PCR | PLS) -> Components:
+def components(block: Block, method: OnComponents) -> Components:
     """As R's pls package, for 1 up to the method's largest k."""
-    setup, n = block.setup, block.setup.n
-    full = block.full(method.standardize, method.intercept)
-    most = min(method.sizes(setup)[-1], int(full.rank_bound[0]))
-    W = pls_path(full, np.array([[most]]))[1] if isinstance(method, PLS) else _signed(full)[:most]
+    n, full = block.setup.n, method.full(block)
+    W = method.directions(full, min(method.sizes(block.setup)[-1], int(full.rank_bound[0])))
     Q, R = np.linalg.qr(full.Z[0] @ W.T)
     along = Q.T @ full.Z[0]
 
-    sized = method.model_copy(update={"k": tuple(range(len(W) + 1))})
-    grid = sized.grid(full, setup)
-    held_out, on_all_rows = np.zeros((2, grid.points))
-    for training in block.splits(method.folds, method.standardize, method.intercept):
-        path = sized.path(training, grid.for_folds(training, n), setup)
-        errors = path.errors(training.X_test, training.y_test)
+    search = method.search(block, Grid({K: common(range(len(W) + 1), 1)}))
+    held_out, on_all_rows = np.zeros((2, search.grid.points))
+    for split, path in search.fold_paths(method.folds):
+        errors = path.held_out_errors()
         held_out += errors.sum(0) / n
-        on_all_rows += (n - training.n) @ (errors + path.rss()) / n**2
-    adjusted = held_out + sized.path(full, grid, setup).rss()[0] / n - on_all_rows
+        on_all_rows += split.sizes @ (errors + path.rss()) / n**2
+    # The adjustment for fitting on fewer rows, as in that package's adjCV.
+    adjusted = held_out + search.path.rss()[0] / n - on_all_rows
     if method.intercept:
         held_out[0] = adjusted[0] = full.tss[0] * n / (n - 1) ** 2  # the mean, leaving one out
     return Components(

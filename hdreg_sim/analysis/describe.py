@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hdreg_sim.analysis.components import PrincipalComponents, components
+from hdreg_sim.analysis.fitted_model import Fit
 from hdreg_sim.analysis.linear_model import LinearModel
 from hdreg_sim.data.dataset import Dataset
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.block import Block
-from hdreg_sim.estimators.components import PCR, PLS
-from hdreg_sim.estimators.fit import Fit
-from hdreg_sim.estimators.subsets import BestSubset, Swap
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.methods.components import PCR, PLS
+from hdreg_sim.methods.subsets import BestSubset, Swap
 
 Tables = Iterator[tuple[str, Any]]
 MOST_COMPONENTS = 20
@@ -27,6 +27,8 @@ def least_squares_tables(
     block: Block, dataset: Dataset, contrasts: dict[str, Any], notes: list[str]
 ) -> Tables:
     if block.setup.p + dataset.intercept >= block.setup.n:
+        if contrasts:
+            raise InputError("contrasts: need residual df, and the full model has none")
         notes.append(
             "There are no OLS, ANOVA or VIF tables, and no intervals by default: the full model "
             "has no residual df."
@@ -94,14 +96,14 @@ def component_tables(block: Block, intercept: bool) -> Tables:
             setup.names, weight=pca.directions, loading=pca.loadings, communality=communality
         ),
     )
-    if setup.n < 4:
+    if setup.units < 4:
         return
     parts = []
     for name, kind in (("pcr", PCR), ("pls", PLS)):
         method = kind(
             method=name,
             k=tuple(range(MOST_COMPONENTS + 1)),
-            folds=min(10, setup.n),
+            folds=min(10, setup.units),
             intercept=intercept,
         )
         found = components(block, method)

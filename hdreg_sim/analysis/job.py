@@ -1,7 +1,8 @@
 """The `fit` job: its settings, and every table that it makes."""
 
+import hashlib
+import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -9,20 +10,28 @@ import pandas as pd
 from pydantic import Field
 
 from hdreg_sim.analysis import comparison, describe
-from hdreg_sim.data.dataset import Dataset, Rows, open_table
+from hdreg_sim.analysis.comparison import HeldOut
+from hdreg_sim.analysis.fitted_model import NO_RESIDUAL_DF, Fit
+from hdreg_sim.data.columns import DataTable
+from hdreg_sim.data.dataset import Dataset
+from hdreg_sim.data.reading import from_frame, open_table
 from hdreg_sim.data.source import Name, Source
-from hdreg_sim.data.table import Table, from_frame
 from hdreg_sim.engine.pool import worker_count
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.blas import one_thread
-from hdreg_sim.estimators.fit import Fit, single_block
+from hdreg_sim.estimators.catalogue import longhand
+from hdreg_sim.fitting.blas import one_thread
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.settings import parse, refuse_ignored
+from hdreg_sim.streams import Streams
+from hdreg_sim.study.builder import Builder
+from hdreg_sim.study.contrasts import contrast_matrix
 from hdreg_sim.study.real_data import setup_of
-from hdreg_sim.study.scenario import Builder, Seed, compact, contrast_matrix
+from hdreg_sim.study.scenario import Seed
 
 MOST_SHOWN = 5000  # held-out predictions that are kept for the figure
 
 
-class Job(Source):
+class AnalysisSettings(Source):
     name: Name = "fit"
     question: str | None = None
     estimators: dict[str, Any]
@@ -34,7 +43,7 @@ class Job(Source):
     # Standardise over training and test rows first. Only to reproduce tables that did so.
     scale: Literal["all_rows"] | None = None
     units: Literal["original", "standardized"] = "original"  # of the table that is printed
-    n_jobs: int | None = Field(None, ge=-1024, le=1024)
+    n_jobs: int | None = None
     report: bool = True
 
 
@@ -50,65 +59,64 @@ class Outcome:
 class Analysis:
     """Reads and checks everything at once; `run` then does the work."""
 
-    def __init__(self, job: Job, folder: Path, frames: dict[str, Any]) -> None:
+    def __init__(self, settings: AnalysisSettings, builder: Builder, frames: dict[str, Any]):
         """`frames` has data frames that stand in for `file`, `test_file` or `predict_file`."""
 
-        def table(key: str) -> Table | None:
+        def table(key: str, like: DataTable | None = None) -> DataTable | None:
             if key in frames:
-                return from_frame(frames[key])
-            return open_table(job, folder, getattr(job, key)) if getattr(job, key) else None
+                return from_frame(frames[key], settings)
+            file = getattr(settings, key)
+            return open_table(settings, builder.folder, file, like) if file else None
 
-        if not job.given("response", "formula"):
+        if not settings.given("response", "formula"):
             raise InputError("say what to predict, with --response or --formula")
         main = table("file")
         if main is None:
             raise InputError("file: is required")
-        self.job, self.dataset = job, Dataset(main, job)
-        dataset, self.notes = self.dataset, self.dataset.notes
+        self.settings = settings
+        self.dataset = dataset = Dataset(main, settings)
+        self.notes = dataset.notes
         self.test, self.new = dataset.test, None
-        if other := table("test_file"):
-            if job.train_column:
+        if other := table("test_file", like=main):
+            if settings.train_column:
                 raise InputError("give a test file or a train column, not both")
-            rows = dataset.encode(other, response=True)
-            if not rows.complete.any() or rows.y is None:
-                raise InputError(f"{other.source} has no complete row")
-            self.test = Rows(
-                rows.X[rows.complete], rows.y[rows.complete], rows.complete[rows.complete]
-            )
-            if missing := int((~rows.complete).sum()):
-                self.notes.append(f"Dropped {missing} test rows with missing values.")
-        if other := table("predict_file"):
-            rows = dataset.encode(other)
-            places = np.searchsorted(other.lines, sorted(other.gaps))  # empty rows keep their place
-            self.new = Rows(
-                np.insert(rows.X, places, np.nan, 0), None, np.insert(rows.complete, places, False)
-            )
-            if missing := int((~self.new.complete).sum()):
-                self.notes.append(
-                    f"{missing} rows to predict have missing values; their predictions are empty."
-                )
-        if job.scale:
+            self.test = dataset.test_rows(other)
+            self.notes += self.test.notes
+        if other := table("predict_file", like=main):
+            self.new = dataset.encode(other)
+            self.notes += self.new.notes
+        if settings.scale:
             self._scale_all_rows()
         self.setup = setup_of(dataset)
-        contrast_matrix(job.contrasts, self.setup.names)
-        settings = job.estimators
-        if not dataset.intercept:
-            settings = {label: _without_intercept(own) for label, own in settings.items()}
-        self.settings, self.estimators = settings, Builder(folder).estimators(settings, self.setup)
+        contrast_matrix(settings.contrasts, self.setup.names)
+        self._build_estimators(builder)
+        if self.test and "outer_folds" in settings.written:
+            refuse_ignored({"outer_folds": "where there are test rows"})
+        if not self.test and settings.outer_folds > self.setup.units:
+            units = "groups" if self.setup.groups else "rows"
+            raise InputError(
+                f"outer_folds = {settings.outer_folds} is more than the {self.setup.units} {units}"
+            )
+
+    def _build_estimators(self, builder: Builder) -> None:
+        self.written = dict(self.settings.estimators)
+        for label, own in self.written.items():
+            own = parse(longhand, own, f"estimators.{label}")
+            if not self.dataset.intercept and "_target_" not in own:
+                self.written[label] = {"intercept": False, **own}
+        self.estimators = builder.estimators(self.written, self.setup)
         for label, estimator in self.estimators.items():
+            parse(refuse_ignored, estimator.ignored(), f"estimators.{label}")
             if estimator.keeps_path:
                 raise InputError(
                     f"estimators.{label}: tune 'path' is for studies; paths.csv has every tuned "
                     "path"
                 )
-        if self.test is None and not job.outer_folds <= self.setup.n:
-            raise InputError(
-                f"outer_folds = {job.outer_folds} is more than the {self.setup.n} rows"
-            )
 
     def _scale_all_rows(self) -> None:
         known = [self.dataset.X, *([self.test.X] if self.test else [])]
-        centre, sd = np.vstack(known).mean(0), np.vstack(known).std(0, ddof=1)
+        centre = np.vstack(known).mean(0)
+        sd = np.vstack(known).std(0, ddof=1)
         for X in (*known, *([self.new.X] if self.new else [])):
             X[:] = (X - centre) / np.where(sd > 0, sd, 1.0)
         self.notes.append(
@@ -120,65 +128,89 @@ class Analysis:
             return self._run()
 
     def _run(self) -> Outcome:
-        job, dataset, notes = self.job, self.dataset, self.notes
-        block = single_block(np.ascontiguousarray(dataset.X), dataset.y, self.setup, job.seed)
+        settings, dataset, notes = self.settings, self.dataset, self.notes
+        X = np.ascontiguousarray(dataset.X)
+        block = Block.of_one(X, dataset.y, self.setup, Streams(settings.seed))
         fits = comparison.fit_all(self.estimators, block)
         tables = {"coefficients": comparison.coefficient_table(fits, block)}
         tables.update(comparison.tuning_tables(fits, block))
-        tables.update(describe.least_squares_tables(block, dataset, job.contrasts, notes))
+        tables.update(describe.least_squares_tables(block, dataset, settings.contrasts, notes))
         tables.update(describe.correlations(block, dataset.response))
         tables.update(describe.component_tables(block, dataset.intercept))
         tables.update(describe.subset_table(block, dataset.intercept))
-        said = set(notes)
-        notes += [
-            f"{label}: {note}"
-            for label, fit in fits.items()
-            for note in fit.notes
-            if note not in said and not note.startswith("No standard errors")
-        ]
+        said = {NO_RESIDUAL_DF, *notes}  # the tables of least squares have said so
+        for label, fit in fits.items():
+            notes += [f"{label}: {note}" for note in fit.notes if note not in said]
         block.known.clear()
-        if self.test and self.test.y is not None:
-            y, source = self.test.y, f"{len(self.test.y)} test rows"
-            predictions = {label: fit.predict(self.test.X) for label, fit in fits.items()}
-        else:
-            y, source = dataset.y, f"nested {job.outer_folds}-fold cross-validation"
-            workers = worker_count(job.n_jobs)
-            predictions = comparison.nested_predictions(
-                self.estimators, block, job.outer_folds, workers, notes
-            )
-        tables["estimators"] = comparison.estimator_table(fits, y, predictions, source)
-        shown = slice(None, None, -(-len(y) // MOST_SHOWN))
-        tables["held_out"] = pd.concat(
-            pd.DataFrame({"estimator": label, "observed": y[shown], "predicted": values[shown]})
-            for label, values in predictions.items()
-        )
+        held = self._held_out(fits, block)
+        tables["estimators"] = comparison.estimator_table(fits, held)
+        tables["held_out"] = self._held_out_table(held)
         if self.new:
             tables["predictions"] = comparison.prediction_table(fits, self.new)
-        facts = {
+        if dataset.response not in dataset.outputs:
+            notes.append(f"Predictions and their errors are of {dataset.response}, on that scale.")
+        tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+        return Outcome(tables, list(dict.fromkeys(notes)), self._facts(held), fits, self._study())
+
+    def _held_out(self, fits: dict[str, Fit], block: Block) -> HeldOut:
+        y, test = self.dataset.y, self.test
+        if test and test.y is not None:
+            return HeldOut(
+                source=f"{len(test.y)} test rows",
+                y=test.y,
+                predictions={label: fit.predict(test.X) for label, fit in fits.items()},
+                of_mean=np.full(len(test.y), y.mean()),
+                groups=np.arange(len(test.y)) if test.groups is None else test.groups,
+                folds=None,
+            )
+        folds, groups = self.settings.outer_folds, self.setup.groups
+        labels = comparison.outer_labels(block, folds)
+        workers = worker_count(self.settings.n_jobs)
+        by_group = f", by {self.settings.group}" if groups else ""
+        return HeldOut(
+            source=f"nested {folds}-fold cross-validation{by_group}",
+            y=y,
+            predictions=comparison.nested_predictions(
+                self.estimators, block, labels, workers, self.notes
+            ),
+            of_mean=comparison.mean_only_predictions(y, labels),
+            groups=np.array(groups) if groups else np.arange(len(y)),
+            folds=folds,
+        )
+
+    def _held_out_table(self, held: HeldOut) -> Any:
+        places = self.test.places if self.test else self.dataset.places
+        shown = slice(None, None, math.ceil(len(held.y) / MOST_SHOWN))
+        parts = []
+        for label, predicted in held.predictions.items():
+            columns = {"observed": held.y, "predicted": predicted, "row": places + 1}
+            parts.append(pd.DataFrame({"estimator": label, **columns})[shown])
+        return pd.concat(parts)
+
+    def _facts(self, held: HeldOut) -> dict[str, Any]:
+        dataset, units = self.dataset, self.settings.units
+        squares = (held.y - held.of_mean) ** 2
+        content = np.ascontiguousarray(dataset.X).tobytes() + dataset.y.tobytes()
+        return {
             "n": self.setup.n,
             "p": self.setup.p,
+            "digest": hashlib.sha256(content).hexdigest()[:16],
             "response": dataset.response,
-            "error_from": source,
+            "error_from": held.source,
+            "mean_only": [float(squares.mean()), held.standard_error(squares)],
+            "units": "estimate" if units == "original" else units,
+            "about": {label: estimator.about for label, estimator in self.estimators.items()},
         }
-        facts["units"] = "estimate" if job.units == "original" else job.units
-        tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
-        return Outcome(tables, list(dict.fromkeys(notes)), facts, fits, self._study())
 
     def _study(self) -> dict[str, Any]:
         """A simulation on these rows, whose truth is a fit to the real response."""
-        source = {
-            key: value
-            for key, value in compact(self.job).items()
-            if key in Source.__pydantic_fields__
-        }
-        truth = {
-            "method": "ols" if self.setup.n > 2 * self.setup.p + 2 else "lasso",
-            "intercept": self.dataset.intercept,
-        }
-        if truth["method"] == "lasso":
-            truth["folds"] = min(10, self.setup.n)
+        given = self.settings.compact()
+        source = {key: value for key, value in given.items() if key in Source.__pydantic_fields__}
+        truth: dict[str, Any] = {"method": "ols", "intercept": self.dataset.intercept}
+        if self.setup.n <= 2 * self.setup.p + 2:  # least squares would be mostly noise
+            truth |= {"method": "lasso", "folds": min(10, self.setup.units)}
         return {
-            "name": f"like_{self.job.name}"[:100],
+            "name": f"like_{self.settings.name}"[:100],
             "question": "Which estimator does best on data like these?",
             "replicates": 200,
             "seed": 1,
@@ -187,15 +219,6 @@ class Analysis:
                 "beta": {"kind": "fitted", "estimator": truth},
                 "noise": {"kind": "residuals"},
             },
-            "estimators": self.settings,
+            "estimators": self.written,
             "metrics": ["risk", "bias", "variance", "mse"],
         }
-
-
-def _without_intercept(settings: Any) -> Any:
-    settings = {"method": settings} if isinstance(settings, str) else settings or {}
-    return (
-        {"intercept": False, **settings}
-        if isinstance(settings, dict) and "_target_" not in settings
-        else settings
-    )

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr, stdtrit
 
+from hdreg_sim.analysis.fitted_model import Fit
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.block import Block
-from hdreg_sim.estimators.fit import Fit
-from hdreg_sim.estimators.intervals import least_squares_t, with_contrasts
-from hdreg_sim.estimators.least_squares import least_squares, whitened
-from hdreg_sim.estimators.ols import OLS
-from hdreg_sim.estimators.subsets import refit
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.implied import with_contrasts
+from hdreg_sim.fitting.least_squares import least_squares, refit, whitened
+from hdreg_sim.inference.full_model import FullModel, least_squares_se
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.study.scenario import contrast_matrix
+from hdreg_sim.methods.ols import OLS
+from hdreg_sim.study.contrasts import contrast_matrix
 
 
 class LinearModel:
@@ -27,16 +27,16 @@ class LinearModel:
         self, block: Block, intercept: bool = True, level: float = 0.95,
         sum_coded: Callable[[], Array] | None = None,
     ) -> None:  # fmt: skip
-        self.fit = Fit(OLS(method="ols", intercept=intercept), block)
+        interval = FullModel(kind="least_squares", level=level)
+        self.fit = Fit(OLS(method="ols", intercept=intercept, interval=interval), block)
         self.level, self._block, self._sum_coded = level, block, sum_coded
         self._full = full = block.full(True, intercept)
         self._solution = solution = least_squares(full)
-        n, self.rank, self.df_residual = (
-            block.setup.n,
-            int(full.rank[0]),
-            int(solution.df_residual[0]),
-        )
-        self.n, self.rss, self.sigma2 = n, solution.rss[0], solution.sigma2[0]
+        self.n = n = block.setup.n
+        self.rank = int(full.rank[0])
+        self.df_residual = int(solution.df_residual[0])
+        self.rss = solution.rss[0]
+        self.sigma2 = solution.sigma2[0]
         self.sigma2_ml = self.rss / n if self.df_residual else np.nan
         self.notes = self.fit.notes
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -73,8 +73,9 @@ class LinearModel:
     def _tests(self, names: Sequence[str], weights: Array | None) -> Any:
         setup = replace(self._block.setup, contrasts=weights, tests=())
         rows = slice(-len(names), None)
-        estimate = with_contrasts(np.append(self.fit.intercept, self.fit.coef), setup)[rows]
-        se, df = least_squares_t(self._full, setup)["se"][0, rows], self.df_residual
+        estimate = with_contrasts(np.append(self.fit.intercept, self.fit.coef), weights)[rows]
+        se = least_squares_se(self._full, setup)[0, rows]
+        df = self.df_residual
         half = stdtrit(df, (1 + self.level) / 2) * se
         with np.errstate(divide="ignore", invalid="ignore"):
             t = estimate / se
@@ -85,19 +86,35 @@ class LinearModel:
 
     @cached_property
     def coefficients(self) -> Any:
-        return self._tests(["intercept"] * self._full.intercept + list(self.fit.names), None)
+        """A data frame of the t tests and limits."""
+        names = self.fit.names
+        return self._tests(["intercept", *names] if self._full.intercept else names, None)
 
     def contrasts(self, contrasts: Mapping[str, Any]) -> Any:
-        """t tests of a'beta. Each a is a list of weights, or a mapping from terms to weights."""
+        """t tests of linear combinations of the coefficients.
+
+        Parameters
+        ----------
+        contrasts : by name, a list of weights, or a mapping from terms to weights
+
+        Returns
+        -------
+        A data frame like `coefficients`.
+
+        Examples
+        --------
+        >>> model = hdreg_sim.linear_model(hdreg_sim.prostate(), "lpsa ~ lcavol + lweight")
+        >>> model.contrasts({"gap": {"lcavol": 1, "lweight": -1}}).p.round(2).item()
+        0.96
+        """
         return self._tests(list(contrasts), contrast_matrix(dict(contrasts), self.fit.names))
 
     @cached_property
     def covariance(self) -> Array:
         """Of the intercept and the slopes."""
         full = self._full
-        root = whitened(full, (np.vstack([-full.mean[0, :-1], np.eye(full.p)]) / full.scale)[None])[
-            0
-        ]
+        on_slopes = np.vstack([-full.mean[0, :-1], np.eye(full.p)]) / full.scale
+        root = whitened(full, on_slopes[None])[0]
         covariance = root @ root.T
         covariance[0, 0] += full.intercept / self.n
         return self.sigma2 * covariance
@@ -105,9 +122,8 @@ class LinearModel:
     @cached_property
     def leverage(self) -> Array:
         full = self._full
-        return full.intercept / self.n + (
-            whitened(full, full.standardise(self._block.X))[0] ** 2
-        ).sum(1)
+        rows = whitened(full, full.standardise(self._block.X))[0]
+        return full.intercept / self.n + (rows**2).sum(1)
 
     @property
     def _terms(self) -> Mapping[str, Sequence[int]]:
@@ -135,13 +151,27 @@ class LinearModel:
         return pd.DataFrame(rows, columns=["term", "df", "vif"])
 
     def anova(self, type: int = 1) -> Any:
-        """Type 1 adds the terms in order. Type 2 adds each after all that do not contain it.
+        """The analysis of variance.
 
-        Type 3 adds each last, with factors coded to sum to zero.
+        Parameters
+        ----------
+        type : 1 adds the terms in order; 2 adds each after all that do not contain it; 3 adds each
+            last, with factors coded to sum to zero
+
+        Returns
+        -------
+        A data frame with `term`, `df`, `ss`, `f` and `p`.
+
+        Examples
+        --------
+        >>> model = hdreg_sim.linear_model(hdreg_sim.prostate(), "lpsa ~ lcavol + C(gleason)")
+        >>> list(model.anova(2).df)
+        [1, 3, 92]
         """
         if type not in (1, 2, 3):
             raise InputError("type must be 1, 2 or 3")
-        terms, setup, model, rows = self._terms, self._block.setup, self, []
+        terms, setup = self._terms, self._block.setup
+        model, rows = self, []
         if type == 3:
             if self.rank < setup.p:
                 raise InputError(
@@ -158,11 +188,9 @@ class LinearModel:
                 )
         support = np.ones((len(terms), 2, setup.p), bool)  # without each term, then with it
         for i, (term, columns) in enumerate(terms.items()):
-            left_out = (
-                list(terms)[i + 1 :]
-                if type == 1
-                else [a for a, b in setup.needs if b == term and type == 2]
-            )
+            later = list(terms)[i + 1 :]
+            containing = [outer for outer, inner in setup.needs if inner == term]
+            left_out = {1: later, 2: containing, 3: []}[type]
             support[i][:, [j for other in left_out for j in terms[other]]] = False
             support[i, 0, columns] = False
         coef, _, size = refit(model._full, support.reshape(1, -1, setup.p))
@@ -176,7 +204,23 @@ class LinearModel:
         return table
 
     def against(self, smaller: "LinearModel") -> dict[str, float]:
-        """The F test of a nested model."""
+        """The F test of a nested model.
+
+        Parameters
+        ----------
+        smaller : a model of the same response, whose columns this one's span
+
+        Returns
+        -------
+        A mapping with `df`, `ss`, `f` and `p`.
+
+        Examples
+        --------
+        >>> data = hdreg_sim.prostate()
+        >>> larger = hdreg_sim.linear_model(data, "lpsa ~ lcavol + lweight + age")
+        >>> larger.against(hdreg_sim.linear_model(data, "lpsa ~ lcavol"))["df"]
+        2
+        """
         df, ss = smaller.df_residual - self.df_residual, smaller.rss - self.rss
         if not np.array_equal(smaller._block.y, self._block.y):
             raise InputError("the two models must have the same response, on the same rows")

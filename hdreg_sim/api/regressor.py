@@ -6,13 +6,28 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hdreg_sim.api.fits import fit
+from hdreg_sim.api.models import fit
 
 
 class Regressor(RegressorMixin, BaseEstimator):
-    """Any method, with its tuning. Settings left at None keep the method's defaults.
+    """Any method, with its tuning, as a scikit-learn regressor.
 
-    Those without a parameter of their own, such as `alpha`, go in the mapping `settings`.
+    Parameters
+    ----------
+    method, lam, k, tune, folds, standardize, intercept : as in `fit`. None keeps the default.
+    settings : a mapping of the method's other settings, such as `alpha`
+    random_state : a whole number, a numpy RandomState, or None for 1. It shuffles the folds.
+
+    Attributes
+    ----------
+    coef_, intercept_, lam_, k_, df_ : those of the fit
+
+    Examples
+    --------
+    >>> data = hdreg_sim.prostate()
+    >>> model = hdreg_sim.Regressor("lasso", lam=30).fit(data.iloc[:, :8], data.lpsa)
+    >>> int(model.df_)
+    3
     """
 
     def __init__(
@@ -26,23 +41,27 @@ class Regressor(RegressorMixin, BaseEstimator):
         standardize: bool = True,
         intercept: bool = True,
         settings: dict[str, Any] | None = None,
-        random_state: int | None = 1,
+        random_state: Any = 1,
     ) -> None:
-        self.method, self.lam, self.k = method, lam, k
-        self.tune, self.folds, self.standardize, self.intercept = (
-            tune,
-            folds,
-            standardize,
-            intercept,
-        )
-        self.settings, self.random_state = settings, random_state
+        self.method = method
+        self.lam = lam
+        self.k = k
+        self.tune = tune
+        self.folds = folds
+        self.standardize = standardize
+        self.intercept = intercept
+        self.settings = settings
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2)
         given = {
             name: value for name, value in self.get_params(deep=False).items() if value is not None
         }
-        seed, extra = given.pop("random_state", 1), given.pop("settings", {})
+        extra = given.pop("settings", {})
+        seed = given.pop("random_state", 1)
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
         found = fit(X, y, seed=seed, **given, **extra)
         self.coef_, self.intercept_ = found.coef, found.intercept
         self.lam_, self.k_, self.df_ = found.lam, found.k, found.df

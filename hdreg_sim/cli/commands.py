@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from hdreg_sim.cli.progress import duration, progress
+from hdreg_sim.cli.progress import watched
 from hdreg_sim.errors import InputError
 
 Words = Sequence[str]
@@ -21,25 +21,17 @@ def _say(*lines: Any) -> None:
 
 
 def _show(tables: Iterable[Any]) -> None:
-    from rich.console import Console
-
+    from hdreg_sim.cli.terminal import Terminal
     from hdreg_sim.report.console import WIDTH, show
 
-    show(tables, Console(width=WIDTH, highlight=False))
+    show(tables, Terminal(width=WIDTH, highlight=False))
 
 
 def _present(results: Any) -> None:
     from hdreg_sim.report.pages import few
 
     if results.manifest["kind"] == "fit":
-        from hdreg_sim.report.fit_tables import coefficients, errors
-
-        _show(
-            [
-                coefficients(results.tables, results.manifest["data"]["units"]),
-                errors(results.tables),
-            ]
-        )
+        _show(results.main_tables())
         _say(*results.notes)
     else:
         from hdreg_sim.report.console import study_tables
@@ -55,7 +47,7 @@ def _present(results: Any) -> None:
 
 
 def run_command(arguments: Namespace, words: Words) -> None:
-    from hdreg_sim.study.study import load_study
+    from hdreg_sim.study.definition import load_study
 
     overrides = [
         word
@@ -67,75 +59,49 @@ def run_command(arguments: Namespace, words: Words) -> None:
         raise InputError(
             f"give one study, then overrides as key=value without spaces; '{named[1]}' is neither"
         )
-    study = load_study(named[0] if named else "collinear", overrides)
+    with watched("Checking the study") as watcher:
+        study = load_study(named[0] if named else "collinear", overrides)
+        if arguments.dry_run and not arguments.cfg:
+            from hdreg_sim.cli.dry_run import dry_run
+
+            watcher.progress("Timing a pilot", 0.0)
+            table, totals = dry_run(study, arguments.out)
+        elif not arguments.cfg:
+            from hdreg_sim.api.execution import execute
+            from hdreg_sim.api.studies import StudyResults
+
+            command = [*named, *overrides] or ["collinear"]
+            results = execute(study, arguments.out, command, watcher.progress, StudyResults)
     if arguments.cfg:
-        from hdreg_sim.study.yaml_file import as_yaml
-
-        print(as_yaml(study.config), end="")
+        _print_config(study)
     elif arguments.dry_run:
-        _dry_run(study, arguments.out)
+        _show([table])
+        print(*totals, sep="\n")
     else:
-        from hdreg_sim.api.studies import execute
-
-        with progress() as update:
-            results = execute(study, arguments.out, [*named, *overrides] or ["collinear"], update)
-        counts = sorted({entry.replicates for entry in results.plan})
-        each = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
-        print(
-            f"{study.options.name}: "
-            f"{f'{len(results.plan)} scenarios of ' * (len(results.plan) > 1)}{each} replicates\n"
-        )
+        print(f"{study.options.name}: {_size(results.plan)}\n")
         _present(results)
 
 
-def _dry_run(study: Any, out: str | None) -> None:
-    from rich.filesize import decimal
+def _print_config(study: Any) -> None:
+    """As a file in the current folder would have to say it."""
+    from hdreg_sim.config.yaml_file import as_yaml
+    from hdreg_sim.store.sources import as_seen_from
 
-    from hdreg_sim.engine.forecast import forecast
-    from hdreg_sim.engine.pool import worker_count
-    from hdreg_sim.engine.runner import missing_work
-    from hdreg_sim.engine.store import Store
-    from hdreg_sim.report.table import Cell, Table
+    sources = study.code_folder if study.sources else None
+    print(as_yaml(study.config | as_seen_from(Path.cwd(), study.data_folder, sources)), end="")
 
-    wanted = [
-        (s, s.settings.target_mcse.max if s.settings.target_mcse else s.settings.replicates)
-        for s in study.scenarios
-    ]
-    tasks = missing_work(Store(Path(out or os.devnull), {s.key for s in study.scenarios}), wanted)
-    costs, seconds = forecast(tasks), dict.fromkeys(range(1, len(wanted) + 1), 0.0)
-    workers = worker_count(study.options.n_jobs)
-    for task, cost in zip(tasks, costs):
-        seconds[task.scenario.number] += cost.seconds / workers
-    rows = [
-        [
-            Cell(str(v))
-            for v in (
-                s.number,
-                *s.values.values(),
-                s.setup.n,
-                s.setup.p,
-                count,
-                duration(seconds[s.number]),
-            )
-        ]
-        for s, count in wanted
-    ]
-    _show(
-        [Table("", "Scenarios", ["scenario", *study.swept, "n", "p", "replicates", "time"], rows)]
-    )
-    most = "at most " if any(s.settings.target_mcse for s in study.scenarios) else ""
-    print(f"Time:   {most}about {duration(sum(seconds.values()))} on {workers} worker(s)")
-    print(
-        f"Memory: about {decimal(int(max((cost.memory for cost in costs), default=0)))} for each "
-        "worker"
-    )
-    print(f"Disk:   {most}about {decimal(int(sum(cost.disk for cost in costs)))}")
+
+def _size(plan: Sequence[Any]) -> str:
+    fewest = min(entry.replicates for entry in plan)
+    most = max(entry.replicates for entry in plan)
+    size = f"{fewest:,} replicates" if fewest == most else f"{fewest:,} to {most:,} replicates"
+    return size if len(plan) == 1 else f"{len(plan)} scenarios of {size}"
 
 
 def fit_command(arguments: Namespace, words: Words) -> None:
     from hdreg_sim.api.real_data import analyse, configure
-    from hdreg_sim.engine.folder import command_line
-    from hdreg_sim.study.yaml_file import as_yaml
+    from hdreg_sim.config.yaml_file import as_yaml
+    from hdreg_sim.store.folder import command_line
 
     skipped = ("data", "overrides", "out", "cfg")
     settings = {
@@ -150,10 +116,11 @@ def fit_command(arguments: Namespace, words: Words) -> None:
     if arguments.cfg:
         print(as_yaml(configure(arguments.data, arguments.overrides, settings)[0]), end="")
         return
-    results = analyse(arguments.data, arguments.overrides, arguments.out, settings, words)
+    with watched("Fitting"):
+        results = analyse(arguments.data, arguments.overrides, arguments.out, settings, words)
     _present(results)
     print("To ask which estimator does best on data like these:")
-    print(f"  {command_line(results.folder / 'study.yaml')}")
+    print(f"  {command_line(results.folder / results.manifest['study'])}")
 
 
 def list_command(arguments: Namespace, words: Words) -> None:
@@ -163,7 +130,7 @@ def list_command(arguments: Namespace, words: Words) -> None:
 
 
 def new_command(arguments: Namespace, words: Words) -> None:
-    from hdreg_sim.engine.folder import command_line
+    from hdreg_sim.store.folder import command_line
 
     name = arguments.name
     path = Path(name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml")
@@ -199,41 +166,51 @@ def report_command(arguments: Namespace, words: Words) -> None:
 def replay_command(arguments: Namespace, words: Words) -> int:
     import numpy as np
 
-    from hdreg_sim.api.studies import replay
-    from hdreg_sim.estimators.base import ERROR, STATUSES
+    from hdreg_sim.api.replay import replay
     from hdreg_sim.files import write_whole
-    from hdreg_sim.results.tables import as_csv
+    from hdreg_sim.results.csv_files import as_csv
+    from hdreg_sim.store.ledger import Ledger
 
     again = replay(arguments.folder, arguments.replicate, arguments.scenario)
-    usual = Path(
-        arguments.folder,
-        "replay",
-        f"scenario{arguments.scenario}-replicate{arguments.replicate}.csv",
-    )
-    path = Path(arguments.out or usual)
-    if arguments.out and path.exists():
-        raise InputError(f"{path} exists already; choose another --out")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(
-        path,
-        as_csv([[*again.scenario.setup.names, "y"], *np.column_stack([again.X, again.y]).tolist()]),
-    )
-    print(f"X and y: {path}")
-    failed = False
-    for label in [arguments.estimator] if arguments.estimator else again.scenario.jobs:
-        try:
-            fits = again.fit(label)
-        except InputError:
-            raise
-        except Exception:
-            _say(f"{label} raised:", traceback.format_exc())
-            failed = True
-            continue
-        failed |= fits["status"][-1] >= ERROR
-        details = [STATUSES[fits["status"][-1]], *filter(None, fits.get("message", [None])[-1:])]
-        details += [f"{name} = {fits[name][-1]:.6g}" for name in ("lam", "k") if name in fits]
-        print(
-            f"{label}: {', '.join(details)}\n  "
-            f"{np.array2string(fits['coef'][-1], threshold=12, prefix='  ')}"
-        )
-    return int(failed)
+    scenario = again.simulation.scenario
+    text = as_csv([[*scenario.setup.names, "y"], *np.column_stack([again.X, again.y]).tolist()])
+    if arguments.out:
+        path = Path(arguments.out)
+        if path.exists():
+            raise InputError(f"{path} exists already; choose another --out")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, text)
+    else:
+        name = f"replay/scenario{arguments.scenario}-replicate{arguments.replicate}.csv"
+        ledger = Ledger(Path(arguments.folder))
+        path = ledger.write({name: text})[name]
+        _say(*ledger.notices)
+    print(f"X and y: {path}", flush=True)
+    if not again.entry.decided_by:
+        _say("An earlier release fitted this study. The sample is the same; these fits are new.")
+    labels = [arguments.estimator] if arguments.estimator else list(scenario.jobs)
+    succeeded = [_refit(again, label) for label in labels]
+    return 0 if all(succeeded) else 1
+
+
+def _refit(again: Any, label: str) -> bool:
+    """Print the fit (of a path, its last point), or its traceback."""
+    import numpy as np
+
+    from hdreg_sim.fitting.fields import COEF
+    from hdreg_sim.fitting.record import STATUS_NAMES, Averaged
+
+    try:
+        record = again.fit(label)
+    except InputError:
+        raise
+    except (Exception, SystemExit):
+        _say(f"{label} raised:", traceback.format_exc())
+        return False
+    details = [STATUS_NAMES[record.status[-1]], *filter(None, [record.message(-1)])]
+    for own in record:
+        if own.averaged == Averaged.AS_TUNING:
+            details.append(f"{own.name} = {record[own][-1]:.6g}")
+    coef = np.array2string(record[COEF][-1], threshold=12, prefix="  ")
+    print(f"{label}: {', '.join(details)}\n  {coef}", flush=True)
+    return bool(record.usable[-1])

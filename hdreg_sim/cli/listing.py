@@ -3,26 +3,27 @@
 import inspect
 from typing import Any
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hdreg_sim.dgp.process import DESIGNS, NOISES, SLOPES
+from hdreg_sim.cli.terminal import Terminal
+from hdreg_sim.config.groups import GROUPS, options
+from hdreg_sim.config.yaml_file import read_yaml
+from hdreg_sim.dgp.catalogue import DESIGNS, NOISES, SLOPES
 from hdreg_sim.errors import unknown
-from hdreg_sim.estimators.base import INTERVALS
-from hdreg_sim.estimators.fitting import METHODS, PRESETS
-from hdreg_sim.estimators.tuning import DIRECT_RULES, RULES
+from hdreg_sim.estimators.catalogue import METHODS, PRESETS, all_rules
+from hdreg_sim.fitting.rules import RULES, Rule
+from hdreg_sim.inference.catalogue import PROCEDURES
 from hdreg_sim.metrics.catalogue import METRICS
 from hdreg_sim.settings import summary_of
-from hdreg_sim.study.groups import GROUPS, options
-from hdreg_sim.study.study import BACKENDS
-from hdreg_sim.study.yaml_file import read_yaml
+from hdreg_sim.study.options import BACKENDS
 
 CLASSES: dict[str, Any] = {
     "designs": DESIGNS,
     "slopes": SLOPES,
     "noise": NOISES,
     "methods": METHODS,
+    "intervals": PROCEDURES,
 }
 
 
@@ -38,32 +39,34 @@ def topics() -> dict[str, dict[str, str]]:
             for topic, kinds in CLASSES.items()
         },
         "presets": {
-            name: f"{own['method']} with tune: {own['tune']}"
-            for name, own in PRESETS.items()
-            if own
+            name: f"{own['method']} with tune: {own['tune']}" for name, own in PRESETS.items()
         },
-        "rules": {name: summary_of(rule) for name, rule in RULES.items()} | DIRECT_RULES,
-        "intervals": INTERVALS,
-        "metrics": {name: metric.description for name, metric in METRICS.items()},
+        "rules": {name: _rule_text(rule) for name, rule in all_rules().items()},
+        "metrics": {name: metric.about for name, metric in METRICS.items()},
         "groups": {group: ", ".join(options(group)) for group in GROUPS},
         "backends": BACKENDS,
     }
 
 
+def _rule_text(rule: Rule) -> str:
+    if rule.name in RULES:
+        return rule.about
+    owners = [name for name, kind in METHODS.items() if rule.name in getattr(kind, "own_rules", ())]
+    return f"{rule.about} For {', '.join(owners)} only."
+
+
 def _settings(kind: Any) -> dict[str, str]:
-    fields = {
-        name: field
-        for name, field in kind.__pydantic_fields__.items()
-        if name not in ("kind", "method")
-    }
-    return {
-        name: "required"
-        if field.is_required()
-        else "optional"
-        if field.default_factory or field.default is None
-        else f"default {field.default}"
-        for name, field in reversed(fields.items())
-    }
+    found = {}
+    for name, field in reversed(kind.__pydantic_fields__.items()):
+        if name in ("kind", "method"):
+            continue
+        if field.is_required():
+            found[name] = "required"
+        elif field.default_factory or field.default is None:
+            found[name] = "optional"
+        else:
+            found[name] = f"default {field.default}"
+    return found
 
 
 def show_listing(wanted: str | None) -> None:
@@ -78,7 +81,7 @@ def show_listing(wanted: str | None) -> None:
         raise unknown(
             "topic", wanted, [*every, *(name for entries in every.values() for name in entries)]
         )
-    console = Console(highlight=False)
+    console = Terminal(highlight=False)
     for heading, entries in shown.items():
         grid = Table.grid(padding=(0, 2))
         grid.add_column(no_wrap=True)

@@ -15,7 +15,9 @@ def main(words: Sequence[str]) -> int:
     try:
         from hdreg_sim.cli import commands
 
-        return int(getattr(commands, f"{name}_command")(arguments, words) or 0)
+        code = getattr(commands, f"{name}_command")(arguments, words) or 0
+        sys.stdout.flush()  # a closed pipe shows itself here, and not while Python exits
+        return int(code)
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -36,8 +38,10 @@ def main(words: Sequence[str]) -> int:
 def console() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a shell's background job starts deaf to SIGINT
         signal.signal(stop, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed, as by `>&-`
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(encoding="utf-8", errors="replace")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin on the workers' cores
     gc.set_threshold(100_000)  # imports and long sweeps make many objects, and little garbage
     code = main(sys.argv[1:])

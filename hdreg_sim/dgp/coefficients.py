@@ -6,12 +6,16 @@ import numpy as np
 from numpy.random import Generator
 
 from hdreg_sim.dgp.design import Array
+from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
-from hdreg_sim.settings import Count, Positive, Real, Settings, Several, Size
+from hdreg_sim.settings import Count, Positive, Real, Several, Size
 
 
-class Slopes(Settings):
-    kind: str
+class Slopes(Part):
+    @property
+    def length(self) -> int | None:
+        """The p that the settings imply."""
+        return None
 
     @property
     def varies(self) -> bool:
@@ -32,6 +36,10 @@ class Listed(Slopes):
     """The given `values`, one for each column."""
 
     values: Several[Real]
+
+    @property
+    def length(self) -> int:
+        return len(self.values)
 
     def check(self, p: int) -> None:
         if len(self.values) != p:
@@ -111,3 +119,5 @@ class Fitted(Slopes):
     """The intercept and slopes that an `estimator` finds for the real response of a data design."""
 
     estimator: Any = "ols"
+
+    needs_real_data = True

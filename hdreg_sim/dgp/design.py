@@ -8,10 +8,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
-from hdreg_sim.errors import InputError, RunError
+from hdreg_sim.dgp.part import Part
+from hdreg_sim.errors import InputError
 from hdreg_sim.kernels.sampling import autoregress, normal_draws
-from hdreg_sim.plugins import Code, describe, seeded
-from hdreg_sim.settings import Count, NonNegative, Probability, Real, Settings, Several
+from hdreg_sim.settings import Count, NonNegative, Probability, Real, Several, numbered_names
 
 Array = NDArray[Any]
 Correlation = Annotated[float, Field(gt=-1, lt=1)]
@@ -26,9 +26,7 @@ def _rectangular(rows: tuple[tuple[float, ...], ...]) -> Any:
 Matrix = Annotated[Several[Several[Real]], AfterValidator(_rectangular)]
 
 
-class Design(Settings):
-    kind: str
-
+class Design(Part):
     known_moments: ClassVar[bool] = True
     continuous: ClassVar[bool] = True
 
@@ -42,6 +40,11 @@ class Design(Settings):
         return False
 
     @property
+    def any_n(self) -> bool:
+        """Whether n may differ from that of its `shape`."""
+        return False
+
+    @property
     def constant(self) -> bool:
         """Whether every draw is the same matrix."""
         return False
@@ -50,7 +53,7 @@ class Design(Settings):
         pass
 
     def names(self, p: int) -> tuple[str, ...]:
-        return tuple(f"x{j + 1}" for j in range(p))
+        return numbered_names(p)
 
     def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
         """Groups of columns, and which need which. Empty when each column stands alone."""
@@ -125,6 +128,8 @@ class Student(Gaussian):
     """Uncorrelated heavy-tailed rows: multivariate t on `df`, of unit variance."""
 
     df: Annotated[float, Field(gt=2)] | None = 5.0
+
+    defining = ("df",)
 
 
 class NearCopy(Gaussian):
@@ -210,6 +215,9 @@ class Factors(Gaussian):
     share: Probability = 0.8
     loadings: Matrix | None = None
 
+    def idle(self) -> dict[str, str]:
+        return dict.fromkeys(("k", "share"), "beside 'loadings'") if self.loadings else {}
+
     @property
     def shape(self) -> tuple[int | None, int | None]:
         return None, len(self.loadings) if self.loadings else None
@@ -262,32 +270,3 @@ class Covariance(Gaussian):
 
     def times_covariance(self, D: Array) -> Array:
         return rowwise(rowwise(D, self._root), self._root.T)
-
-
-class Function(Design):
-    """Your own function (rng, n, p) -> X, named by `_target_`."""
-
-    code: Code
-
-    known_moments = False
-    continuous = False
-
-    def draw(self, rng: Generator, count: int, n: int, p: int) -> Array:
-        function, X = self.code.load(), np.empty((count, n, p))
-        for i in range(count):
-            try:
-                with seeded(rng):
-                    drawn = np.asarray(function(rng, n, p), float)
-            except Exception as error:
-                raise RunError(
-                    f"the design {self.code.target} failed: {describe(error)}"
-                ) from error
-            if not np.isfinite(drawn).all():
-                raise RunError(f"the design {self.code.target} returned values that are not finite")
-            if drawn.shape != (n, p):
-                raise RunError(
-                    f"the design {self.code.target} must return {n} x {p} numbers; its "
-                    f"shape was {drawn.shape}"
-                )
-            X[i] = drawn
-        return X

@@ -1,5 +1,6 @@
 """Designs made of a finite set of rows: a matrix, the classical layouts, and real data."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -40,6 +41,10 @@ class GivenRows(Design):
     def shape(self) -> tuple[int | None, int | None]:
         rows, counts = self._population
         return None if self.balanced else int(counts.sum()), rows.shape[1]
+
+    @property
+    def any_n(self) -> bool:
+        return self.resample
 
     @property
     def constant(self) -> bool:
@@ -93,6 +98,9 @@ class OneWay(GivenRows):
 
     levels: Levels = 3
     sizes: Annotated[Several[CellSize], Field(min_length=2, max_length=1000)] | None = None
+
+    def idle(self) -> dict[str, str]:
+        return {"levels": "beside 'sizes'"} if self.sizes else {}
 
     @property
     def balanced(self) -> bool:
@@ -153,6 +161,9 @@ class TwoWay(GivenRows):
     sizes: Annotated[Several[Several[CellSize]], Field(max_length=50)] | None = None
     interaction: bool = True
 
+    def idle(self) -> dict[str, str]:
+        return {"levels": "beside 'sizes'"} if self.sizes else {}
+
     @property
     def balanced(self) -> bool:
         return self.sizes is None
@@ -170,7 +181,8 @@ class TwoWay(GivenRows):
         a, b = self._cells().shape
         A, B = np.repeat(np.eye(a)[:, 1:], b, axis=0), np.tile(np.eye(b)[:, 1:], (a, 1))
         crossed = (B[:, :, None] * A[:, None, :]).reshape(a * b, -1)
-        return np.hstack([A, B, crossed][: 2 + self.interaction]), self._cells().ravel()
+        columns = [A, B, crossed] if self.interaction else [A, B]
+        return np.hstack(columns), self._cells().ravel()
 
     def names(self, p: int) -> tuple[str, ...]:
         A, B = (
@@ -186,23 +198,36 @@ class TwoWay(GivenRows):
         return terms | {"A:B": list(range(a + b - 2, a * b - 1))}, [("A:B", "A"), ("A:B", "B")]
 
 
+@dataclass(frozen=True)
+class ReadRows:
+    X: Array
+    names: tuple[str, ...]
+    terms: dict[str, list[int]]
+    needs: list[tuple[str, str]]
+    digest: str  # of the names and X
+
+
 class RealRows(GivenRows, Source):
     """The predictors in a data `file` (or `prostate`), coded by `response` or `formula`."""
 
-    _data: Any = PrivateAttr(None)
+    _rows: ReadRows = PrivateAttr()
 
-    def attach(self, X: Array, names: list[str], terms: Any, needs: Any, digest: str) -> None:
-        self._data = X, tuple(names), (terms, needs), digest
+    needs_real_data = True
 
-    @property
-    def digest(self) -> str:
-        return str(self._data[3])
+    def attach(self, rows: ReadRows) -> None:
+        self._rows = rows
+
+    def identity(self) -> dict[str, Any]:
+        return {"rows": self._rows.digest, "resample": self.resample}
+
+    def watched(self) -> dict[str, str]:
+        return {f"the data file {self.file}": self._rows.digest}
 
     def population(self) -> tuple[Array, Array]:
-        return self._data[0], np.ones(len(self._data[0]), int)
+        return self._rows.X, np.ones(len(self._rows.X), int)
 
     def names(self, p: int) -> tuple[str, ...]:
-        return self._data[1]
+        return self._rows.names
 
     def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
-        return self._data[2]
+        return self._rows.terms, self._rows.needs

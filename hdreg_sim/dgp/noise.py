@@ -7,23 +7,33 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from hdreg_sim.dgp.design import Array
-from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Real, Settings, Several
+from hdreg_sim.dgp.part import Part
+from hdreg_sim.errors import InputError
+from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Real, Several
+
+SCALES = ("sd", "snr", "r2")  # three ways to say one thing
 
 
-class Noise(Settings):
-    """Normal errors."""
-
-    kind: str
+class Noise(Part):
     sd: NonNegative | None = None
     snr: Positive | None = None
     r2: Probability | None = None
 
     equal_variances: ClassVar[bool] = True
+    normal: ClassVar[bool] = False  # independent, of one variance
 
     @model_validator(mode="after")
     def _one_scale(self) -> Self:
-        self.at_most_one("sd", "snr", "r2")
+        self.at_most_one(*SCALES)
         return self
+
+    @property
+    def moments_below(self) -> float:
+        """The order from which its moments are infinite."""
+        return np.inf
+
+    def check(self, p: int) -> None:
+        pass
 
     def variance(self, signal: Array) -> Array:
         """sigma^2, given the variance of x'beta."""
@@ -39,10 +49,20 @@ class Noise(Settings):
         return 1.0
 
 
+class NormalNoise(Noise):
+    """Normal errors."""
+
+    normal = True
+
+
 class StudentNoise(Noise):
     """Student t errors on `df` degrees of freedom."""
 
     df: Annotated[float, Field(gt=2)] = 5.0
+
+    @property
+    def moments_below(self) -> float:
+        return self.df
 
     def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
         return rng.standard_t(self.df, shape) * np.sqrt(1 - 2 / self.df)
@@ -91,6 +111,10 @@ class Heteroscedastic(Noise):
 
     equal_variances = False
 
+    def check(self, p: int) -> None:
+        if self.column > p:
+            raise InputError(f"column = {self.column} is more than p = {p}")
+
     def relative_sd(self, X: Array) -> Array:
         x = np.ascontiguousarray(X[:, :, self.column - 1])
         spread = x.std(1, keepdims=True)
@@ -108,11 +132,15 @@ class Residuals(Noise):
     estimator: Any = None
     values: Several[Real] | None = None
 
+    needs_real_data = True
+
+    def idle(self) -> dict[str, str]:
+        return {"estimator": "beside 'values'"} if self.values else {}
+
     def variance(self, signal: Array) -> Array:
-        scaled = self.given("sd", "snr", "r2")
-        return (
-            super().variance(signal) if scaled else np.full(len(signal), np.var(self.values or 0))
-        )
+        if self.given(*SCALES):
+            return super().variance(signal)
+        return np.full(len(signal), np.var(self.values or 0))
 
     def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
         values = np.array(self.values)

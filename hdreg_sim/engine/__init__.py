@@ -1,1 +1,1 @@
-"""Plan the missing blocks, run them on joblib, and store them."""
+"""Plan the missing blocks, and run them on workers."""

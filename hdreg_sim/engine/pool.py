@@ -1,4 +1,4 @@
-"""Workers, through joblib: threads, processes or a Dask cluster."""
+"""Workers: joblib's threads or processes, or a Dask cluster."""
 
 import os
 import signal
@@ -7,97 +7,98 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
 
-from hdreg_sim.errors import InputError, RunError
-from hdreg_sim.estimators.blas import one_thread
-from hdreg_sim.estimators.plugin import PlugIn
-from hdreg_sim.study.study import Study
+from hdreg_sim.errors import RunError
+from hdreg_sim.fitting.blas import one_thread
 
 Result = TypeVar("Result")
-MANY_SCENARIOS = 300  # from here on, the interpreter lock costs threads more than processes' start
 
 
 class WorkerDied(RunError):
     """Fits are planned again after one; anywhere else it ends the run."""
 
+    def __init__(self) -> None:
+        super().__init__("a worker died; run the same command again to go on")
 
-@dataclass
+
 class Pool:
     backend: str
-    size: Callable[[], int]
-    parallel: Any
+    reads_folder: bool = False  # its workers are other processes that can read the results
+
+    def size(self) -> int:
+        raise NotImplementedError
 
     def map(
         self, calls: Iterable[Callable[[], Result]], ordered: bool = False
     ) -> Generator[Result]:
-        """Results as they come. Calls take no arguments, which Dask would scatter and may lose."""
-        runner = self.parallel("generator" if ordered else "generator_unordered")
-        results = runner((call, (), {}) for call in calls)
-        try:
-            for result in results:  # noqa: UP028
-                yield result
-        except BrokenExecutor as error:
-            raise WorkerDied("a worker died; run the same command again to go on") from error
-        finally:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # that the rest is cancelled, as we mean it to be
-                results.close()
+        """The results as they come."""
+        raise NotImplementedError
+
+    def call(self, one: Callable[[], Result]) -> Result:
+        (result,) = self.map([one])
+        return result
 
 
-def _follow_parent(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and never outlive it, even after kill -9."""
+def worker_count(n_jobs: int | None) -> int:
+    """As joblib counts, but never more than the cores: more would only take memory."""
+    cores = joblib.cpu_count()
+    wanted = n_jobs if n_jobs and n_jobs > 0 else cores + 1 + (n_jobs or -1)
+    return max(1, min(wanted, cores))
+
+
+def _start_worker(parent: int, folder: str) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it, even after kill -9.
+
+    loky reuses workers whose arguments are the same, so `folder` gets new ones after a `cd`.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
+    os.chdir(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _automatic(study: Study) -> str:
-    if study.options.scheduler:
-        return "dask"
-    estimators = [job.estimator for scenario in study.scenarios for job in scenario.jobs.values()]
-    if "__main__." in repr(study.config):  # only this process can import it
-        return "threading"
-    own_code = (
-        any(isinstance(estimator, PlugIn) for estimator in estimators)
-        or study.scenarios[0].process.design.kind == "function"
-    )
-    return "loky" if own_code or len(study.scenarios) >= MANY_SCENARIOS else "threading"
+class _Joblib(Pool):
+    def __init__(self, backend: str, workers: int) -> None:
+        self.backend, self.workers = backend, workers
+        self.settings: dict[str, Any] = {"backend": backend, "n_jobs": workers, "batch_size": 1}
+        if backend == "loky":
+            self.reads_folder = True
+            self.settings.update(
+                initializer=_start_worker, initargs=(os.getpid(), os.getcwd()), max_nbytes=None
+            )
+            if workers == 1:  # joblib would run it here, where a crash would end the command
+                self.settings.update(n_jobs=2, pre_dispatch=1)
 
+    def size(self) -> int:
+        return self.workers
 
-def worker_count(n_jobs: int | None) -> int:
-    return n_jobs if n_jobs and n_jobs > 0 else max(joblib.cpu_count() + 1 + (n_jobs or -1), 1)
+    def map(
+        self, calls: Iterable[Callable[[], Result]], ordered: bool = False
+    ) -> Generator[Result]:
+        order = "generator" if ordered else "generator_unordered"
+        parallel = joblib.Parallel(return_as=order, **self.settings)
+        try:
+            results = parallel((call, (), {}) for call in calls)
+            try:
+                for result in results:  # noqa: UP028  (`yield from` would close it, with a warning)
+                    yield result
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # that the rest is cancelled
+                    results.close()
+        except BrokenExecutor as error:
+            raise WorkerDied from error
 
 
 @contextmanager
-def open_pool(study: Study) -> Iterator[Pool]:
-    name = study.options.backend if study.options.backend != "auto" else _automatic(study)
-    count = 1 if name == "sequential" else worker_count(study.options.n_jobs)
-    settings: dict[str, Any] = {"backend": name, "n_jobs": count, "batch_size": 1}
-    size: Callable[[], int] = lambda: count  # noqa: E731
-    with one_thread(), ExitStack() as stack:
-        if name == "loky":
-            settings.update(initializer=_follow_parent, initargs=(os.getpid(),), max_nbytes=None)
-        elif name == "dask":
-            try:
-                from hdreg_sim.engine.cluster import Backend, connect
-            except ImportError:
-                raise InputError(
-                    "backend=dask needs the extra: pip install 'dask[distributed]'"
-                ) from None
-            client = stack.enter_context(connect(study.options.scheduler, count))
-            settings.update(
-                backend=Backend(client=client, wait_for_workers_timeout=86_400), n_jobs=-1
-            )
-            size = lambda: max(sum(client.nthreads().values()), 1)  # noqa: E731
-        yield Pool(name, size, lambda order: joblib.Parallel(return_as=order, **settings))
+def joblib_pool(backend: str, workers: int) -> Iterator[Pool]:
+    with one_thread():
+        yield _Joblib(backend, workers)

@@ -1,149 +1,114 @@
 """Compute the fits that a folder lacks, and store each piece as soon as it is done."""
 
-import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass
 
-import numpy as np
-
-from hdreg_sim.engine.folder import command_line
+from hdreg_sim.engine.crashes import one_at_a_time
+from hdreg_sim.engine.planning import Need, Wanted, guessed_seconds, missing_work, needs, pieces
 from hdreg_sim.engine.pool import Pool, WorkerDied
-from hdreg_sim.engine.segment import Segment
-from hdreg_sim.engine.store import Reader, Store
-from hdreg_sim.engine.tasks import Task, guess_seconds
+from hdreg_sim.engine.tasks import Done, Task
 from hdreg_sim.errors import RunError
-from hdreg_sim.estimators.base import ERROR, STATUSES
-from hdreg_sim.study.scenario import Job, Scenario
+from hdreg_sim.store.folder import command_line
+from hdreg_sim.store.segment import Segment
+from hdreg_sim.store.shelf import Store
 
 Progress = Callable[[float], None]  # told the share of the work that is done
-LEAST_SECONDS = 0.02  # a smaller task would be mostly overhead
-ATTEMPTS = 3  # rounds in a row that may lose a worker and gain nothing
+# An estimator that has never succeeded stops the run after many failures, or a few slow ones.
+MANY_FAILURES = 50
+FEW_FAILURES, SLOW_SECONDS = 3, 20.0
 
 
-def missing_work(store: Store, wanted: Sequence[tuple[Scenario, int]]) -> list[Task]:
-    """Runs of replicates that lack the same fits. Scenarios with the same samples share them."""
-    by_samples: dict[str, list[tuple[Scenario, int]]] = {}
-    for scenario, stop in wanted:
-        by_samples.setdefault(scenario.key, []).append((scenario, stop))
-    tasks = []
-    for key, sharing in by_samples.items():
-        needs: dict[str, tuple[Scenario, Job, int]] = {}
-        for scenario, stop in sharing:
-            for job in scenario.distinct_jobs:
-                if job.key not in needs or needs[job.key][2] < stop:
-                    needs[job.key] = (scenario, job, stop)
-        groups: dict[str, tuple[Scenario, list[tuple[Job, list[range]]]]] = {}
-        for scenario, job, stop in needs.values():
-            asked = repr(
-                (scenario.settings.contrasts, scenario.settings.tests, scenario.settings.test_rows)
-            )
-            groups.setdefault(asked, (scenario, []))[1].append(
-                (job, store.shelves[key].missing(job.key, stop))
-            )
-        for scenario, gaps in groups.values():
-            ends = sorted(
-                {end for _, runs in gaps for run in runs for end in (run.start, run.stop)}
-            )
-            for start, stop in pairwise(ends):
-                if jobs := tuple(job for job, runs in gaps if any(start in run for run in runs)):
-                    tasks.append(
-                        Task(scenario, jobs, range(start, stop), guess_seconds(scenario, jobs))
-                    )
-    return tasks
+@dataclass
+class _Tally:
+    need: Need
+    example: Segment
+    usable: int = 0
+    failed: int = 0
+    seconds: float = 0.0
 
-
-def _cost(tasks: Sequence[Task]) -> float:
-    return sum(task.seconds_each * len(task.replicates) for task in tasks)
-
-
-def _pieces(tasks: Sequence[Task], workers: int, block_size: int | None) -> Iterator[Task]:
-    """Ever smaller pieces, so that the workers finish together."""
-    left = _cost(tasks)
-    for task in tasks:
-        each, run = task.seconds_each, task.replicates
-        while run:
-            size = (
-                math.ceil(max(left / (2 * workers), LEAST_SECONDS) / each)
-                if workers > 1
-                else len(run)
-            )
-            yield replace(task, replicates=run[:size], block_size=block_size)
-            left, run = left - each * len(run[:size]), run[size:]
+    @property
+    def hopeless(self) -> bool:
+        slow = self.failed >= FEW_FAILURES and self.seconds > SLOW_SECONDS
+        return not self.usable and (self.failed >= MANY_FAILURES or slow)
 
 
 class _Watch:
     """Stops a run whose estimator has only ever failed."""
 
-    def __init__(self, store: Store, wanted: Sequence[tuple[Scenario, int]]) -> None:
-        self.store = store
-        self.owners = {
-            (s.key, job.key): (s, job) for s, _ in reversed(wanted) for job in s.distinct_jobs
-        }
-        self.tallies: dict[str, list[float]] = {}  # by label: usable, failed, seconds
-        self.examples: dict[str, tuple[Scenario, Job, Segment]] = {}
+    def __init__(self, store: Store, wanted: Sequence[Wanted]) -> None:
+        self.folder = store.folder.parent
+        self.needs = {(need.scenario.key, need.job.key): need for need in needs(wanted)}
+        self.tallies: dict[str, _Tally] = {}  # by label
         for shelf in store.shelves.values():
             for found in shelf.segments:
-                self.count(found)
+                self.count(found, earlier=True)
 
-    def count(self, found: Segment) -> None:
-        for key, about in found.fits.items():
-            if (found.scenario, key) in self.owners:
-                scenario, job = self.owners[found.scenario, key]
-                tally = self.tallies.setdefault(job.label, [0, 0, 0.0])
-                tally[0] += sum(about["statuses"][:ERROR])
-                tally[1] += sum(about["statuses"][ERROR:])
-                tally[2] += about["seconds"]
-                self.examples.setdefault(job.label, (scenario, job, found))
+    def count(self, found: Segment, earlier: bool = False, seconds: float = 0.0) -> None:
+        for key, place in found.fits.items():
+            need = self.needs.get((found.scenario, key))
+            will_be_retried = earlier and place.errors and not place.usable
+            if need and not will_be_retried:
+                tally = self.tallies.setdefault(need.job.label, _Tally(need, found))
+                tally.usable += place.usable
+                tally.failed += place.failed
+                tally.seconds += place.seconds or seconds  # a crash reports no time of its own
 
     def check(self, finished: bool = False) -> None:
-        for label, (usable, failed, seconds) in self.tallies.items():
-            if not usable and (finished or failed >= 50 or (failed >= 3 and seconds > 20)):
-                scenario, job, found = self.examples[label]
-                first = range(found.start, found.start + 1)
-                fits = Reader(self.store.shelves[scenario.key]).read(job.key, [(found, first)])[1]
-                row = int(np.argmax(fits["status"]))
+        for label, tally in self.tallies.items():
+            if tally.hopeless or (finished and not tally.usable):
+                scenario, job, _ = tally.need
                 replay = command_line(
-                    "replay", self.store.folder.parent, "--scenario", scenario.number,
-                    "--replicate", first.stop, f"--estimator={label}",
+                    "replay", self.folder, "--scenario", scenario.number,
+                    "--replicate", tally.example.start + 1, f"--estimator={label}",
                 )  # fmt: skip
                 raise RunError(
-                    f"estimator '{label}' failed in all of its {failed} replicates so far "
-                    f"({STATUSES[fits['status'][row]]}): {fits['message'][row]}\nTo see why: "
-                    f"{replay}"
+                    f"estimator '{label}' failed in all of its {tally.failed} replicates so far: "
+                    f"{tally.example.fits[job.key].messages[0]}\nTo see why: {replay}"
                 )
 
 
+def reopen_errors(store: Store, wanted: Sequence[Wanted]) -> dict[str, int]:
+    """Plan again the fits that ended in an exception. Returns how many each estimator has."""
+    counts: dict[str, int] = {}
+    for scenario, job, replicates in needs(wanted):
+        if found := store.shelves[scenario.key].reopen_errors(job.key, replicates):
+            counts[job.label] = counts.get(job.label, 0) + found
+    return counts
+
+
 def fill(
-    store: Store, wanted: Sequence[tuple[Scenario, int]], pool: Pool,
-    block_size: int | None, progress: Progress,
-) -> int:  # fmt: skip
+    store: Store, wanted: Sequence[Wanted], pool: Pool, block_size: int | None, progress: Progress
+) -> int:
     """Bring each scenario up to its number of replicates. Returns how many fits that took."""
     tasks, watch = missing_work(store, wanted), _Watch(store, wanted)
-    total, computed, fruitless = _cost(tasks), 0, 0
+    total, computed, deaths = guessed_seconds(tasks), 0, 0
+    careful = False
+
+    def results(tasks: list[Task]) -> Iterator[Done]:
+        if careful:
+            yield from one_at_a_time(tasks, pool)
+        else:
+            yield from pool.map(pieces(tasks, pool.size(), block_size))
+
     while tasks:
-        done, before = total - _cost(tasks), computed
-        pace = {
-            (task.scenario.key, *(job.key for job in task.jobs)): task.seconds_each
-            for task in tasks
-        }
+        work_done = total - guessed_seconds(tasks)
         try:
-            with closing(pool.map(_pieces(tasks, pool.size(), block_size))) as finished:
-                for found, data in finished:
-                    store.add(found, data)
+            with closing(results(tasks)) as finished:  # type: ignore[type-var]
+                waiting_since = time.monotonic()
+                for found, data, work in finished:
+                    store.shelves[found.scenario].add(found, data)
                     computed += (found.stop - found.start) * len(found.fits)
-                    done += (found.stop - found.start) * pace[found.scenario, *found.fits]
-                    progress(done / total)
-                    watch.count(found)
+                    work_done += work
+                    progress(min(work_done / total, 1.0))
+                    watch.count(found, seconds=time.monotonic() - waiting_since)
                     watch.check()
+                    waiting_since = time.monotonic()
+            careful = False
         except WorkerDied:
-            fruitless = 0 if computed > before else fruitless + 1
-            if fruitless == ATTEMPTS:
-                raise RunError(
-                    "workers keep dying: out of memory, or a crash in a plug-in. Finished work is "
-                    "saved; try fewer n_jobs, or backend=sequential to see the crash"
-                ) from None
+            deaths += 1
+            careful = deaths > 1  # one death may be chance
         tasks = missing_work(store, wanted)
     watch.check(finished=True)
     return computed

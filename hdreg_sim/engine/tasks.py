@@ -3,92 +3,112 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.engine import segment
-from hdreg_sim.engine.blocks import Drawn, stack, varying_truth
-from hdreg_sim.engine.segment import Segment
-from hdreg_sim.estimators.base import Fits
-from hdreg_sim.estimators.blas import one_thread
+from hdreg_sim.engine.simulation import Simulation, constant_truth
+from hdreg_sim.fitting.blas import one_thread
+from hdreg_sim.fitting.record import Record, stack
+from hdreg_sim.kernels.compiler import seconds_compiling
+from hdreg_sim.store.segment import Fitted, Segment, encode
 from hdreg_sim.study.scenario import Job, Scenario
 
 SECONDS = 2.0  # a task hands in what it has after this long; the rest is planned again
+RESULT_BYTES = 2**25  # or when it holds this much
 BLOCK_SECONDS = 0.25
-BLOCK_BYTES = 2**24
-RESULT_BYTES = 2**25
+BLOCK_BYTES = 2**24  # a block of this size stays in the processor's cache
+LARGEST_BLOCK_BYTES = 2**28  # the cap on `block_size`
+MOST_IN_BLOCK = 4096
+UNSTEADY = 100  # how many plain fits a bootstrap, an exact search or a plug-in is taken to cost
 
 
-def guess_seconds(scenario: Scenario, jobs: Sequence[Job]) -> float:
+def guess_seconds(n: int, p: int, jobs: Sequence[Job]) -> float:
     """A guess at a replicate's time. It balances the load, and changes no result."""
-    n, p, paths = scenario.setup.n, scenario.setup.p, 0.0
+    paths = 0.0
     for job in jobs:
-        paths += job.estimator.paths_per_fit(n) * (1 if job.estimator.steady else 100)
-    return 1e-8 * n * p + paths * (2e-6 + 5e-7 * p + 3e-10 * n * p * min(n, p))
+        paths += job.estimator.paths_per_fit(n) * (1 if job.estimator.steady else UNSTEADY)
+    drawing = 1e-8 * n * p
+    one_path = 2e-6 + 5e-7 * p + 3e-10 * n * p * min(n, p)
+    return drawing + paths * one_path
 
 
-@dataclass(frozen=True, eq=False)  # joblib hashes it for Dask
+def working_clock() -> float:
+    """Seconds, not counting those that this thread has spent on compiling."""
+    return time.perf_counter() - seconds_compiling()
+
+
+class Done(NamedTuple):
+    segment: Segment
+    data: bytes
+    guessed_seconds: float  # of the work in it
+
+
+@dataclass(frozen=True, eq=False)
 class Task:
     scenario: Scenario
     jobs: tuple[Job, ...]
     replicates: range
     seconds_each: float
+    attempt: int = 0
     block_size: int | None = None
 
     @property
-    def largest_block(self) -> int:
-        n, p = self.scenario.setup.n, self.scenario.setup.p
+    def bytes_each(self) -> int:
+        """The memory that one replicate of a block takes."""
+        setup = self.scenario.setup
+        n, p = setup.n, setup.p
+        rows = 3 * n + max(job.estimator.other_rows(n) for job in self.jobs)
+        if self.scenario.needs_test_sample:
+            rows += self.scenario.settings.test_rows
         paths = max(job.estimator.paths_per_fit(n) for job in self.jobs)
-        grids = 0 if all(job.estimator.method == "ols" for job in self.jobs) else 100 * (p + 4)
-        tested = not (
-            self.scenario.process.design.known_moments
-            and all(job.estimator.steady for job in self.jobs)
-        )
-        entries = (3 * n + tested * self.scenario.settings.test_rows) * p + paths * (
-            3 * p * min(n, p) + grids
-        )
-        return max(1, min(BLOCK_BYTES // int(8 * entries), 4096))
+        along_path = max(job.estimator.numbers_per_path(setup) for job in self.jobs)
+        return int(8 * (rows * p + paths * (3 * p * min(n, p) + along_path)))
 
-    def __call__(self) -> tuple[Segment, bytes]:
+    def block_length(self, seconds_each: float) -> int:
+        if self.block_size:
+            return max(1, min(self.block_size, LARGEST_BLOCK_BYTES // self.bytes_each))
+        fitting = min(BLOCK_BYTES // self.bytes_each, int(BLOCK_SECONDS / seconds_each))
+        return max(1, min(fitting, MOST_IN_BLOCK))
+
+    def __call__(self) -> Done:
         # Once glibc has freed a block this large, it reuses memory instead of mapping fresh pages.
         np.empty(2**25 - 2**16, np.uint8)
         with one_thread():
             return self._run()
 
-    def _run(self) -> tuple[Segment, bytes]:
-        parts: dict[str, list[Fits]] = {job.key: [] for job in self.jobs}
-        seconds = dict.fromkeys(parts, 0.0)
-        jobs = sorted(self.jobs, key=lambda job: not job.estimator.leads)
-        steady = all(job.estimator.steady for job in jobs)
+    def _run(self) -> Done:
+        records: dict[str, list[Record]] = {job.key: [] for job in self.jobs}
+        seconds = dict.fromkeys(records, 0.0)
+        leaders_first = sorted(self.jobs, key=lambda job: not job.estimator.leads)
+        steady = all(job.estimator.steady for job in self.jobs)
         pace = self.seconds_each if steady else BLOCK_SECONDS
-        reached, held, begun = self.replicates.start, 0, time.perf_counter()
-        while (
-            reached < self.replicates.stop
-            and time.perf_counter() - begun < SECONDS
-            and held < RESULT_BYTES
-        ):
-            size = self.block_size or max(1, min(self.largest_block, int(BLOCK_SECONDS / pace)))
-            block = range(reached, min(reached + size, self.replicates.stop))
-            drawn, clock = Drawn(self.scenario, block), time.perf_counter()
-            for job in jobs:
-                parts[job.key].append(fits := drawn.fit(job))
-                held += sum(values.nbytes for values in fits.values())
-                seconds[job.key] -= clock - (clock := time.perf_counter())
+        start, stop = self.replicates.start, self.replicates.stop
+        reached, held, begun = start, 0, working_clock()
+        while reached < stop and working_clock() - begun < SECONDS and held < RESULT_BYTES:
+            block = range(reached, min(reached + self.block_length(pace), stop))
+            simulation = Simulation(self.scenario, block)
+            for job in leaders_first:
+                started = working_clock()
+                record = simulation.fit(job)
+                seconds[job.key] += working_clock() - started
+                records[job.key].append(record)
+                held += record.nbytes
             reached = block.stop
             if not steady:
-                pace = (clock - begun) / (reached - self.replicates.start)
-        done = {job.key: (job.label, seconds[job.key], stack(parts[job.key])) for job in self.jobs}
-        return segment.encode(
-            self.scenario.key, range(self.replicates.start, reached), done, self._truth()
-        )
-
-    def _truth(self) -> dict[str, Any] | None:
-        if varying_truth(self.scenario):
-            return None
-        truth = self.scenario.process.truth(self.replicates)
-        return {
-            "true_coef": truth.coef[0].tolist(),
-            "sigma2": truth.sigma2[0],
-            "signal": truth.signal[0],
+                pace = (working_clock() - begun) / (reached - start)
+        fits = {
+            job.key: Fitted(job.label, seconds[job.key], stack(records[job.key]))
+            for job in self.jobs
         }
+        return self.handed_in(range(start, reached), fits)
+
+    def handed_in(self, replicates: range, fits: dict[str, Fitted]) -> Done:
+        truth = constant_truth(self.scenario)
+        segment, data = encode(self.scenario.key, replicates, self.attempt, fits, truth)
+        return Done(segment, data, len(replicates) * self.seconds_each)
+
+
+def task_for(scenario: Scenario, jobs: Sequence[Job], replicates: range, attempt: int) -> Task:
+    seconds_each = guess_seconds(scenario.setup.n, scenario.setup.p, jobs)
+    return Task(scenario, tuple(jobs), replicates, seconds_each, attempt)

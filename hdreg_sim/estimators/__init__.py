@@ -1,1 +1,1 @@
-"""Methods, tuning rules and intervals, on blocks of samples. Knows no files or workers."""
+"""Every estimator by name, whichever part defines it."""

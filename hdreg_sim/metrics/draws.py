@@ -6,58 +6,70 @@ in the same order however the fits were computed or filed.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from hdreg_sim.fitting.record import Field
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.memo import Memo
+
 Times = Callable[[Array], Array]  # rows d -> d M, for a quadratic form M
-ALL = ("all",)
-KEPT_BYTES = 2**27
+ALL = "all"
+ACTIVE, INACTIVE = "active", "inactive"
+NOISE_TERMS = ("sigma2", "sigma2_ml")
+KEPT_BYTES = 2**27  # up to here, chunks are read only once
 
 
-@dataclass(frozen=True)
-class Measure:
-    metric: str
-    terms: Sequence[str]
-    value: Array  # (points, terms)
+class WithError(NamedTuple):
+    """Values (points, terms), and their Monte Carlo standard errors."""
+
+    value: Array
     mcse: Array
-    note: str = ""
+
+    def joined(self, other: "WithError") -> "WithError":
+        """Its terms, then the other's."""
+        return WithError(np.hstack([self.value, other.value]), np.hstack([self.mcse, other.mcse]))
 
 
-@dataclass(frozen=True)
-class Chunk:
+@dataclass
+class Chunk(Memo):
     replicates: Array
     estimate: Array  # the intercept, the slopes, the contrasts, and any noise variances
-    truth: Array
-    columns: Mapping[str, Array]  # the other stored values
-    _error: list[Array] = field(default_factory=list, repr=False)
+    truth: Array  # the same; its last axis has length 1 if all replicates share it
+    fields: Mapping[Field, Array]
+
+    def __getitem__(self, wanted: Field) -> Array:
+        return self.fields[wanted]
 
     @property
     def error(self) -> Array:
-        if not self._error:
-            self._error.append(self.estimate - self.truth)
-        return self._error[0]
+        return self.once("error", lambda: self.estimate - self.truth)
+
+    @property
+    def nbytes(self) -> int:
+        """With its errors."""
+        return 2 * self.estimate.nbytes + sum(values.nbytes for values in self.fields.values())
 
 
 Quantity = Callable[[Chunk], Array]
 
 
 @dataclass
-class Draws:
+class Draws(Memo):
     read: Callable[[], Iterable[Chunk]]
     terms: Sequence[str]
     p: int
+    groups: Sequence[str] = (ACTIVE, INACTIVE)  # the terms for the non-zero and the zero slopes
     tests: Sequence[str] = ()
     level: float = 0.95
-    interval: str = ""  # its description
-    levels: Sequence[float] = ()  # of the quantiles
+    interval: str = ""  # its name
+    no_interval: str = ""  # why there is none, if that is so
+    quantile_levels: Sequence[float] = ()
     out_of_sample: Times | None = None
     in_sample: Times | None = None
     _kept: list[Chunk] | None = None
-    _known: dict[str, Any] = field(default_factory=dict)
 
     @property
     def slopes(self) -> slice:
@@ -70,15 +82,10 @@ class Draws:
         kept: list[Chunk] = []
         size = 0
         for chunk in self.read():
-            size += 2 * chunk.estimate.nbytes + sum(v.nbytes for v in chunk.columns.values())
+            size += chunk.nbytes
             kept = [*kept, chunk] if size <= KEPT_BYTES else []
             yield chunk
         self._kept = kept if size <= KEPT_BYTES else None
-
-    def once(self, name: str, compute: Callable[[], Any]) -> Any:
-        if name not in self._known:
-            self._known[name] = compute()
-        return self._known[name]
 
     @property
     def first(self) -> Chunk:
@@ -88,8 +95,13 @@ class Draws:
     def count(self) -> int:
         return self.once("count", lambda: sum(len(chunk.replicates) for chunk in self.chunks()))
 
-    def has(self, column: str) -> bool:
-        return column in self.first.columns
+    @property
+    def less_one(self) -> float:
+        """R - 1, as a divisor: NaN for a single replicate."""
+        return self.count - 1 or np.nan
+
+    def has(self, wanted: Field) -> bool:
+        return wanted in self.first.fields
 
     def moments(self, quantity: Quantity) -> tuple[Array, Array]:
         """The mean over replicates, and the variance (divisor R - 1), by Chan's pooling."""
@@ -101,39 +113,82 @@ class Draws:
             spread = values - centre[..., None]
             within = np.square(spread, out=spread).sum(-1)
             if count:
-                gap, share = centre - mean, size / (count + size)
-                centre, within = mean + gap * share, squares + within + gap**2 * (count * share)
-            mean, squares, count = centre, within, count + size
-        return mean, squares / (count - 1 or np.nan)
+                gap = centre - mean
+                share = size / (count + size)
+                centre = mean + gap * share
+                within = squares + within + gap**2 * (count * share)
+            mean, squares = centre, within
+            count += size
+        return mean, squares / self.less_one
 
-    def mean(self, quantity: Quantity) -> tuple[Array, Array]:
+    def mean(self, quantity: Quantity) -> WithError:
         """The mean over replicates, and its standard error."""
         mean, variance = self.moments(quantity)
-        return mean, np.sqrt(variance / self.count)
+        return WithError(mean, np.sqrt(variance / self.count))
 
-    def quantiles(self, quantity: Quantity, levels: Sequence[float]) -> list[tuple[Array, Array]]:
+    def mean_of(self, wanted: Field) -> WithError:
+        return self.mean(lambda chunk: chunk[wanted])
+
+    def ratio(self, parts: Callable[[Chunk], tuple[Array, Array]]) -> tuple[WithError, Array]:
+        """The ratio of two quantities' means, by the delta method, and the second mean."""
+        top, bottom = self.moments(lambda chunk: np.stack(parts(chunk)))[0]
+        value = top / bottom
+
+        def influence(chunk: Chunk) -> Array:
+            above, below = parts(chunk)
+            return above - value[..., None] * below
+
+        return WithError(value, self.mean(influence).mcse / bottom), bottom
+
+    def quantiles(self, quantity: Quantity, levels: Sequence[float]) -> list[WithError]:
         """Each quantile, with the error that the order statistics around it imply."""
         points, width, _ = quantity(self.first).shape
         step = max(1, KEPT_BYTES // (8 * points * self.count))
         q = np.array(levels)
-        spread = np.sqrt(q * (1 - q) / self.count)
-        known = 1.0 if self.count > 1 else np.nan
-        low, high = np.maximum(q - 1.96 * spread, 0), np.minimum(q + 1.96 * spread, 1)
+        spread = np.sqrt(q * (1 - q) / self.count)  # of the share that lies below the quantile
+        low = np.maximum(q - 1.96 * spread, 0)
+        high = np.minimum(q + 1.96 * spread, 1)
         parts = []
         for start in range(0, width, step):
             slab = [quantity(chunk)[:, start : start + step].copy() for chunk in self.chunks()]
             parts.append(np.quantile(np.concatenate(slab, -1), [q, low, high], axis=-1))
         value, below, above = np.concatenate(parts, -1)
-        return list(zip(value, (above - below) * (known * spread / (high - low))[:, None, None]))
+        mcse = (above - below) * (spread / (high - low))[:, None, None]
+        if self.count == 1:
+            mcse[:] = np.nan
+        return [WithError(*pair) for pair in zip(value, mcse)]
 
     def with_total(self, values: Array) -> Array:
         """The terms' values, followed by their sum over the slopes."""
         return np.concatenate([values, values[:, self.slopes].sum(1, keepdims=True)], 1)
 
+    def truly_active(self, chunk: Chunk) -> Array:
+        return chunk.once("active", lambda: chunk.truth[:, self.slopes] != 0)
 
-def root(square: Array, mcse: Array) -> tuple[Array, Array]:
+    def by_truth(self, quantity: Quantity) -> tuple[list[str], WithError]:
+        """The means of each replicate's averages over its truly non-zero slopes, and over the rest.
+
+        `quantity` has a value for each slope, or NaN. A group that is always empty is left out.
+        """
+
+        def averages(chunk: Chunk) -> tuple[Array, Array]:
+            values = quantity(chunk)
+            present = ~np.isnan(values)
+            active = self.truly_active(chunk)
+            members = np.stack([present & active, present & ~active], 1)
+            sizes = members.sum(2)
+            sums = np.where(members, values[:, None], 0.0).sum(2)
+            return sums / np.maximum(sizes, 1), sizes > 0
+
+        found, share = self.ratio(lambda chunk: chunk.once(averages, lambda: averages(chunk)))
+        kept = np.flatnonzero(share.any(0)).tolist()
+        return [self.groups[i] for i in kept], WithError(found.value[:, kept], found.mcse[:, kept])
+
+
+def root(square: WithError) -> WithError:
     """A square root and its error: the delta method, in a form that stays finite at zero."""
-    high, low = np.sqrt(np.maximum(square + mcse, 0)), np.sqrt(np.maximum(square - mcse, 0))
-    return np.sqrt(np.maximum(square, 0)), np.where(
-        square > mcse, (high - low) / 2, np.sqrt(mcse / 2)
-    )
+    value, mcse = square
+    high = np.sqrt(np.maximum(value + mcse, 0))
+    low = np.sqrt(np.maximum(value - mcse, 0))
+    error = np.where(value > mcse, (high - low) / 2, np.sqrt(mcse / 2))
+    return WithError(np.sqrt(np.maximum(value, 0)), error)

@@ -4,75 +4,94 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import split
-from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure, root
+from hdreg_sim.metrics.draws import ALL, Chunk, Draws, WithError, root
+from hdreg_sim.metrics.metric import LOWER_IS_BETTER, Measure, metric
 
 
 def _terms(draws: Draws) -> list[str]:
-    return [*draws.terms, *ALL]
+    return [*draws.terms, ALL]
 
 
-def _split(draws: Draws) -> Array:
-    """[squared bias or variance][value or error], for each term and for the vector."""
-
-    def compute() -> Array:
-        return np.concatenate([split.by_term(draws), split.of_vector(draws, draws.slopes)], -1)
-
-    return draws.once("split", compute)
+def _of_slopes(draws: Draws) -> split.Parts:
+    return draws.once("vector's parts", lambda: split.of_vector(draws, draws.slopes))
 
 
-def _mse(draws: Draws) -> tuple[Array, Array]:
+def _parts(draws: Draws) -> split.Parts:
+    """For each term, then for the vector."""
+    terms, vector = draws.once("terms' parts", lambda: split.by_term(draws)), _of_slopes(draws)
+    return split.Parts(
+        terms.squared_bias.joined(vector.squared_bias), terms.variance.joined(vector.variance)
+    )
+
+
+def _mse(draws: Draws) -> WithError:
     return draws.once("mse", lambda: draws.mean(lambda chunk: draws.with_total(chunk.error**2)))
 
 
-def bias(draws: Draws) -> Iterator[Measure]:
-    """The mean error; for `all`, the length of the bias vector. Brings bias2 with it."""
-    length = root(*_split(draws)[0, ..., -1:])
-    yield Measure("bias", _terms(draws), *np.concatenate([split.mean_error(draws), length], -1))
-    yield from bias2(draws)
-
-
-def bias2(draws: Draws) -> Iterator[Measure]:
-    """The squared bias less variance / replicates, so that mse = bias2 + variance."""
-    yield Measure("bias2", _terms(draws), *_split(draws)[0])
-
-
-def variance(draws: Draws) -> Iterator[Measure]:
-    """The variance of the error; for `all`, the trace of its covariance."""
-    yield Measure("variance", _terms(draws), *_split(draws)[1])
-
-
-def empirical_se(draws: Draws) -> Iterator[Measure]:
-    """The square root of the variance."""
-    yield Measure("empirical_se", _terms(draws), *root(*_split(draws)[1]))
-
-
-def mse(draws: Draws) -> Iterator[Measure]:
-    """The mean squared error; for `all`, E|b - beta|^2."""
-    yield Measure("mse", _terms(draws), *_mse(draws))
-
-
-def rmse(draws: Draws) -> Iterator[Measure]:
-    """The square root of the mean squared error."""
-    yield Measure("rmse", _terms(draws), *root(*_mse(draws)))
-
-
-def squared_distance(draws: Draws, chunk: Chunk) -> Array:
+def _squared_distance(draws: Draws, chunk: Chunk) -> Array:
     return (chunk.error[:, draws.slopes] ** 2).sum(1, keepdims=True)
 
 
+@metric(brings=("bias2",), overall=False)
+def bias(draws: Draws) -> Iterator[Measure]:
+    """The mean error; for `all`, the length of the bias vector."""
+    length = root(_of_slopes(draws).squared_bias)
+    yield Measure("bias", _terms(draws), split.mean_error(draws).joined(length), moment=1)
+    yield Measure("bias", *draws.by_truth(lambda chunk: chunk.error[:, draws.slopes]), moment=1)
+
+
+@metric()
+def bias2(draws: Draws) -> Iterator[Measure]:
+    """The squared bias less variance / replicates, so that mse = bias2 + variance."""
+    yield Measure("bias2", _terms(draws), _parts(draws).squared_bias, moment=1)
+
+
+@metric()
+def variance(draws: Draws) -> Iterator[Measure]:
+    """The variance of the error; for `all`, the trace of its covariance."""
+    yield Measure("variance", _terms(draws), _parts(draws).variance, moment=2)
+
+
+@metric()
+def empirical_se(draws: Draws) -> Iterator[Measure]:
+    """The square root of the variance."""
+    yield Measure("empirical_se", _terms(draws), root(_parts(draws).variance), moment=2)
+
+
+@metric(
+    per_replicate=_squared_distance,
+    moment=2,
+    better=LOWER_IS_BETTER,
+    headline=True,
+    parts=("bias2", "variance"),
+)
+def mse(draws: Draws) -> Iterator[Measure]:
+    """The mean squared error; for `all`, E|b - beta|^2."""
+    yield Measure("mse", _terms(draws), _mse(draws), moment=2)
+    yield Measure("mse", *draws.by_truth(lambda chunk: chunk.error[:, draws.slopes] ** 2), moment=2)
+
+
+@metric()
+def rmse(draws: Draws) -> Iterator[Measure]:
+    """The square root of the mean squared error."""
+    yield Measure("rmse", _terms(draws), root(_mse(draws)), moment=2)
+
+
+@metric()
 def median_error(draws: Draws) -> Iterator[Measure]:
     """The median of b - beta; for `all`, of the distance |b - beta|."""
 
     def errors(chunk: Chunk) -> Array:
-        return np.concatenate([chunk.error, np.sqrt(squared_distance(draws, chunk))], 1)
+        return np.concatenate([chunk.error, np.sqrt(_squared_distance(draws, chunk))], 1)
 
-    yield Measure("median_error", _terms(draws), *draws.quantiles(errors, [0.5])[0])
+    yield Measure("median_error", _terms(draws), draws.quantiles(errors, [0.5])[0])
 
 
+@metric(settings=("quantiles",))
 def quantiles(draws: Draws) -> Iterator[Measure]:
     """Quantiles of the estimates, at the study's `quantiles`, as q0.05 and so on."""
-    for level, found in zip(
-        draws.levels, draws.quantiles(lambda chunk: chunk.estimate, draws.levels)
-    ):
-        yield Measure(f"q{level:g}", draws.terms, *found)
+    found = draws.quantiles(lambda chunk: chunk.estimate, draws.quantile_levels)
+    for level, quantile in zip(draws.quantile_levels, found):
+        yield Measure(f"q{level:g}", draws.terms, quantile)

@@ -4,54 +4,65 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdreg_sim.fitting.fields import IN_SAMPLE_LOSS, LOSS, SIGMA2, SIGNAL
+from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import split
-from hdreg_sim.metrics.draws import ALL, Array, Chunk, Draws, Measure, Quantity, Times
+from hdreg_sim.metrics.draws import ALL, Chunk, Draws, Times
+from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Measure, mean_metric, metric
 
 
-def loss(chunk: Chunk) -> Array:
-    return chunk.columns["loss"]
+def _parts(draws: Draws, times: Times | None) -> split.Parts | None:
+    has_coefficients = np.isfinite(split.mean_error(draws).value[:, 0]).all()
+    if times and has_coefficients:
+        return split.of_vector(draws, slice(draws.p + 1), times)
+    return None
 
 
-def in_sample_loss(chunk: Chunk) -> Array:
-    return chunk.columns["in_sample_loss"]
-
-
-def _with_split(
-    draws: Draws, name: str, quantity: Quantity, times: Times | None
-) -> Iterator[Measure]:
-    yield Measure(name, ALL, *draws.mean(quantity))
-    if times and np.isfinite(split.mean_error(draws)[0][:, 0]).all():
-        squared_bias, variance = split.of_vector(draws, slice(draws.p + 1), times)
-        yield Measure(f"{name}_bias2", ALL, *squared_bias)
-        yield Measure(f"{name}_variance", ALL, *variance)
-
-
+@metric(
+    per_replicate=lambda draws, chunk: chunk[LOSS],
+    moment=2,
+    better=LOWER_IS_BETTER,
+    headline=True,
+    parts=("risk_bias2", "risk_variance"),
+)
 def risk(draws: Draws) -> Iterator[Measure]:
     """E(yhat - E y)^2 at a new x, with its split into risk_bias2 and risk_variance."""
-    return _with_split(draws, "risk", loss, draws.out_of_sample)
+    yield Measure("risk", [ALL], draws.mean_of(LOSS), moment=2)
+    if parts := _parts(draws, draws.out_of_sample):
+        yield Measure("risk_bias2", [ALL], parts.squared_bias, moment=1)
+        yield Measure("risk_variance", [ALL], parts.variance, moment=2)
 
 
+@metric(
+    per_replicate=lambda draws, chunk: chunk[IN_SAMPLE_LOSS], better=LOWER_IS_BETTER, headline=True
+)
 def in_sample_risk(draws: Draws) -> Iterator[Measure]:
     """The same at the sample's own rows; split too when the design is fixed."""
-    return _with_split(draws, "in_sample_risk", in_sample_loss, draws.in_sample)
+    yield Measure("in_sample_risk", [ALL], draws.mean_of(IN_SAMPLE_LOSS))
+    if parts := _parts(draws, draws.in_sample):
+        yield Measure("in_sample_risk_bias2", [ALL], parts.squared_bias)
+        yield Measure("in_sample_risk_variance", [ALL], parts.variance)
 
 
+@metric(headline=True)
 def median_risk(draws: Draws) -> Iterator[Measure]:
     """The median over replicates of the loss at a new x."""
-    yield Measure("median_risk", ALL, *draws.quantiles(loss, [0.5])[0])
+    yield Measure("median_risk", [ALL], draws.quantiles(lambda chunk: chunk[LOSS], [0.5])[0])
 
 
+@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True)
 def relative_risk(draws: Draws, chunk: Chunk) -> Array:
     """Risk over that of the null model, beta' Sigma beta."""
-    return loss(chunk) / chunk.columns["signal"]
+    return chunk[LOSS] / chunk[SIGNAL]
 
 
+@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True)
 def relative_test_error(draws: Draws, chunk: Chunk) -> Array:
     """(risk + sigma^2) / sigma^2: the test error over the least possible."""
-    return 1 + loss(chunk) / chunk.columns["sigma2"]
+    return 1 + chunk[LOSS] / chunk[SIGMA2]
 
 
+@mean_metric(moment=2, better=HIGHER_IS_BETTER, headline=True)
 def pve(draws: Draws, chunk: Chunk) -> Array:
     """The proportion of variance explained on new data."""
-    sigma2 = chunk.columns["sigma2"]
-    return 1 - (loss(chunk) + sigma2) / (chunk.columns["signal"] + sigma2)
+    return 1 - (chunk[LOSS] + chunk[SIGMA2]) / (chunk[SIGNAL] + chunk[SIGMA2])

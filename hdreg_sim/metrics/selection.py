@@ -1,53 +1,69 @@
-"""Which slopes are not zero, against which truly are not."""
+"""Which columns are selected, against which truly have a slope."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from hdreg_sim.metrics.draws import Array, Chunk, Draws, Measure
+from hdreg_sim.fitting.fields import SELECTED
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.metrics.draws import Chunk, Draws
+from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Measure, mean_metric, metric
+
+SELECTS = (SELECTED,)
 
 
-def _selected(draws: Draws, chunk: Chunk) -> Array:
-    """1 or 0, and NaN for an estimator without coefficients."""
-    return np.abs(np.sign(chunk.estimate[:, draws.slopes]))
+def _size(chunk: Chunk) -> Array:
+    return chunk[SELECTED].sum(1, keepdims=True)
 
 
-def _true_size(draws: Draws, chunk: Chunk) -> Array:
-    return (chunk.truth[:, draws.slopes] != 0).sum(1, keepdims=True)
+def _hits(draws: Draws, chunk: Chunk) -> Array:
+    return (chunk[SELECTED] * draws.truly_active(chunk)).sum(1, keepdims=True)
 
 
+def _f1(draws: Draws, chunk: Chunk) -> Array:
+    both = _size(chunk) + draws.truly_active(chunk).sum(1, keepdims=True)
+    return np.where(both == 0, 1.0, 2 * _hits(draws, chunk) / np.maximum(both, 1))
+
+
+@mean_metric(needs=SELECTS, count=True)
 def size(draws: Draws, chunk: Chunk) -> Array:
-    """The number of slopes that are not zero."""
-    return _selected(draws, chunk).sum(1, keepdims=True)
+    """The number of selected columns."""
+    return _size(chunk)
 
 
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, count=True)
 def true_positives(draws: Draws, chunk: Chunk) -> Array:
     """The number of selected columns whose true slope is not zero."""
-    return (_selected(draws, chunk) * (chunk.truth[:, draws.slopes] != 0)).sum(1, keepdims=True)
+    return _hits(draws, chunk)
 
 
+@mean_metric(needs=SELECTS, better=LOWER_IS_BETTER, count=True)
 def false_positives(draws: Draws, chunk: Chunk) -> Array:
     """The number of selected columns whose true slope is zero."""
-    return size(draws, chunk) - true_positives(draws, chunk)
+    return _size(chunk) - _hits(draws, chunk)
 
 
+@mean_metric(needs=SELECTS, better=LOWER_IS_BETTER, rate=True)
 def fdr(draws: Draws, chunk: Chunk) -> Array:
     """The false discovery rate: the share of false positives, 0 if nothing is selected."""
-    return false_positives(draws, chunk) / np.maximum(size(draws, chunk), 1)
+    return (_size(chunk) - _hits(draws, chunk)) / np.maximum(_size(chunk), 1)
 
 
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True)
 def f1(draws: Draws, chunk: Chunk) -> Array:
     """The harmonic mean of precision and recall; 1 if both sets are empty."""
-    both = size(draws, chunk) + _true_size(draws, chunk)
-    return np.where(both == 0, 1.0, 2 * true_positives(draws, chunk) / np.maximum(both, 1))
+    return _f1(draws, chunk)
 
 
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True)
 def exact_recovery(draws: Draws, chunk: Chunk) -> Array:
     """How often the selected set is the true one."""
-    return np.floor(f1(draws, chunk))
+    score = _f1(draws, chunk)
+    return np.where(np.isnan(score), np.nan, score == 1)
 
 
+@metric(needs=SELECTS, rate=True, by_truth=True)
 def selection_rate(draws: Draws) -> Iterator[Measure]:
     """How often each column is selected."""
-    rates = draws.mean(lambda chunk: _selected(draws, chunk))
-    yield Measure("selection_rate", draws.terms[draws.slopes], *rates)
+    yield Measure("selection_rate", draws.terms[draws.slopes], draws.mean_of(SELECTED))
+    yield Measure("selection_rate", *draws.by_truth(lambda chunk: chunk[SELECTED]))

@@ -1,41 +1,56 @@
 """Splitting a mean squared error into squared bias and variance, each with its error."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from hdreg_sim.metrics.draws import Array, Chunk, Draws, Times
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.metrics.draws import Chunk, Draws, Times, WithError
 
-Estimate = tuple[Array, Array]
 PAIRED = 1024  # replicates whose pairs estimate tr(V^2)
 
 
-def mean_error(draws: Draws) -> Estimate:
+class Parts(NamedTuple):
+    squared_bias: WithError
+    variance: WithError
+
+
+def mean_error(draws: Draws) -> WithError:
     return draws.once("mean error", lambda: draws.mean(lambda chunk: chunk.error))
 
 
-def _squared_bias(square: Array, variance: Array, along: Array, trace: Array, R: int) -> Estimate:
+def _squared_bias(
+    draws: Draws, square: Array, variance: Array, along: Array, trace: Array
+) -> WithError:
     """|m|^2 - tr(V) / R is unbiased, and has variance 4 mu'V mu / R + 2 tr(V^2) / (R (R - 1)).
 
-    `along` is m'V m, which overstates mu'V mu by tr(V^2) / R on average. Near mu = 0 it is mostly
-    that noise, so it is shrunk further, by an amount that fades as it stands out from the noise.
+    `along` is m'V m, which overstates mu'V mu by tr(V^2) / R on average, and `trace` is tr(V^2).
+    Taking that off gives an unbiased variance, but one so skewed in few dimensions that its root
+    runs small where the bias is one or two standard errors, and one that can be negative. So, in
+    units of tr(V^2) / R^2, it is raised by 1 / dimensions, and held above 2 - 1.25 / dimensions.
+    For normal errors its root then averages within 10% below and 18% above the truth, at any bias.
     """
+    R = draws.count
+    unit = trace / (R * draws.less_one)
     with np.errstate(divide="ignore", invalid="ignore"):
-        noise, dimensions = trace / R, np.maximum(variance**2 / trace, 1)
-        signal = np.where(along > noise, along - noise - 6 * noise**2 / (dimensions * along), 0.0)
-    spread = 4 * np.fmax(signal, 0) / R + 2 * trace / (R * (R - 1) or np.nan)
-    return square - variance / R, np.sqrt(spread)
+        dimensions = np.fmax(variance**2 / trace, 1)
+    unbiased = 4 * (along - trace / R) / R + 2 * unit
+    spread = np.maximum(unbiased + unit / dimensions, unit * (2 - 1.25 / dimensions))
+    return WithError(square - variance / R, np.sqrt(spread))
 
 
-def by_term(draws: Draws) -> tuple[Estimate, Estimate]:
-    """The squared bias and the variance of each term."""
-    mean, R = mean_error(draws)[0], draws.count
+def by_term(draws: Draws) -> Parts:
+    mean = mean_error(draws).value
     squares = draws.mean(lambda chunk: (chunk.error - mean[..., None]) ** 2)
-    variance, mcse = (value * R / (R - 1 or np.nan) for value in squares)
-    return _squared_bias(mean**2, variance, mean**2 * variance, variance**2, R), (variance, mcse)
+    variance = squares.value * draws.count / draws.less_one
+    mcse = squares.mcse * draws.count / draws.less_one
+    squared_bias = _squared_bias(draws, mean**2, variance, mean**2 * variance, variance**2)
+    return Parts(squared_bias, WithError(variance, mcse))
 
 
-def of_vector(draws: Draws, rows: slice, times: Times | None = None) -> tuple[Estimate, Estimate]:
+def of_vector(draws: Draws, rows: slice, times: Times | None = None) -> Parts:
     """The same for E d'M d, where d is the error in some rows. Without `times`, M = I."""
-    mean, R = mean_error(draws)[0][:, rows, None], draws.count
+    mean = mean_error(draws).value[:, rows, None]
 
     def weighted(errors: Array) -> Array:
         if times is None:
@@ -45,20 +60,24 @@ def of_vector(draws: Draws, rows: slice, times: Times | None = None) -> tuple[Es
 
     pull = weighted(mean)
 
-    def parts(chunk: Chunk) -> Array:
+    def squares_and_along(chunk: Chunk) -> Array:
         centred = chunk.error[:, rows] - mean
         return np.stack([(centred * weighted(centred)).sum(1), (centred * pull).sum(1)], 1)
 
-    means, variances = draws.moments(parts)
-    correction = R / (R - 1 or np.nan)
-    variance, mcse = means[:, :1] * correction, np.sqrt(variances[:, :1] / R) * correction
+    means, variances = draws.moments(squares_and_along)
+    correction = draws.count / draws.less_one
+    variance = means[:, :1] * correction
+    mcse = np.sqrt(variances[:, :1] / draws.count) * correction
 
-    C = draws.first.error[:, rows, :PAIRED] - mean
-    MC, count = weighted(C), C.shape[2]
-    product = C @ MC.mT if C.shape[1] < count else C.mT @ MC
+    centred = draws.first.error[:, rows, :PAIRED] - mean
+    trace = _trace_of_square(centred, weighted(centred))
+    squared_bias = _squared_bias(draws, (mean * pull).sum(1), variance, variances[:, 1:], trace)
+    return Parts(squared_bias, WithError(variance, mcse))
+
+
+def _trace_of_square(C: Array, MC: Array) -> Array:
+    """tr((V M)^2), as the mean of (c_i'M c_j)^2 over pairs of different centred errors."""
+    width, count = C.shape[1:]
+    product = C @ MC.mT if width < count else C.mT @ MC  # either has that trace: take the smaller
     pairs = (product * product.mT).sum((1, 2)) - ((C * MC).sum(1) ** 2).sum(1)
-    trace = np.maximum(pairs, 0)[:, None] / (count * (count - 1) or np.nan)
-    return _squared_bias((mean * pull).sum(1), variance, variances[:, 1:], trace, R), (
-        variance,
-        mcse,
-    )
+    return np.maximum(pairs, 0)[:, None] / (count * (count - 1) or np.nan)

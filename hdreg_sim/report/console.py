@@ -74,11 +74,7 @@ def _by_scenario(table: Table, swept: list[str]) -> Iterator[Table]:
 def study_tables(tables: StudyTables) -> Iterator[Table]:
     terms = tables.by_term() if len(tables.plan) == 1 and "terms" not in tables.layout else None
     first = tables.plan[0]
-    if (
-        terms
-        and len(terms.rows) <= 30
-        and (first.p <= 4 or first.contrasts or first.settings["tests"])
-    ):
+    if terms and len(terms.rows) <= 30 and (first.p <= 4 or first.contrasts or first.tests):
         yield from (
             panel
             for panel in terms.panels(WIDTH)

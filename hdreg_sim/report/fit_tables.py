@@ -14,7 +14,7 @@ TITLES = {
     "subsets": ("The best subset of each size", 2),
     "components": ("Principal components of the standardised predictors", 1),
     "explained_variance": (
-        "Variance explained by PCR and PLS, and 10-fold cross-validated error",
+        "Variance explained by PCR and PLS, and cross-validated error",
         2,
     ),
 }
@@ -27,35 +27,39 @@ def _plain(name: str, title: str, frame: Any, stubs: int) -> Table:
     return Table(name, title, list(map(str, frame.columns)), rows, stubs)
 
 
-def errors(frames: dict[str, Any]) -> Table:
+def errors(frames: dict[str, Any], facts: dict[str, Any]) -> Table:
     frame, rows = frames["estimators"], []
+    columns = list(frame.columns)
+    parameters = columns[columns.index("tune") + 1 : columns.index("df")]
     for row in frame.to_dict("records"):
-        tuning = [
-            f"{key} = {plain_number(row[key], 3)}"
-            for key in ("lam", "k", "gamma")
-            if plain_number(row[key]) != MISSING
-        ]
-        best = len(frame) > 1 and bool(row["error"] == frame.error.min())
+        values = {name: plain_number(row[name], 3) for name in parameters}
+        tuning = [f"{name} = {value}" for name, value in values.items() if value != MISSING]
+        best = row["excess"] == 0
         rows.append(
             [
                 Cell(row["estimator"]),
                 Cell(", ".join(tuning) or MISSING),
                 Cell(plain_number(row["df"], 3)),
-                Cell(with_error(row["error"], row["error_se"]), BEST * best),
+                Cell(
+                    with_error(row["error"], row["error_se"]),
+                    BEST if best and len(frame) > 1 else "",
+                ),
                 Cell(MISSING if best else with_error(row["excess"], row["excess_se"])),
             ]
         )
+    if "mean_only" in facts:
+        baseline = ["(the mean alone)", MISSING, "0", with_error(*facts["mean_only"]), MISSING]
+        rows.append([Cell(text) for text in baseline])
     note = (
         "Cells read value (standard error). * is the least; 'above least' is the paired difference "
         "from it."
     )
-    title = f"Mean squared prediction error, from {frame.error_from[0]}"
-    return Table(
-        "errors", title, ["estimator", "tuning", "df", "error", "above least"], rows, 2, [note]
-    )
+    title = f"Mean squared error in predicting {facts['response']}, from {facts['error_from']}"
+    header = ["estimator", "tuning", "df", "error", "above least"]
+    return Table("errors", title, header, rows, 2, [note])
 
 
-def coefficients(frames: dict[str, Any], column: str) -> Table:
+def coefficients(frames: dict[str, Any], column: str, facts: dict[str, Any]) -> Table:
     frame = frames["coefficients"]
     terms, notes = list(frame.term.unique()), []
     if len(terms) > MOST_TERMS + 1:
@@ -77,7 +81,7 @@ def coefficients(frames: dict[str, Any], column: str) -> Table:
     )
     return Table(
         "coefficients" if column == "estimate" else column,
-        f"Coefficients {units}",
+        f"Coefficients {units}, from {facts['n']:,} rows",
         ["term", *wide.columns],
         rows,
         1,
@@ -85,11 +89,11 @@ def coefficients(frames: dict[str, Any], column: str) -> Table:
     )
 
 
-def all_tables(frames: dict[str, Any]) -> list[Table]:
+def all_tables(frames: dict[str, Any], facts: dict[str, Any]) -> list[Table]:
     tables = [
-        errors(frames),
-        coefficients(frames, "estimate"),
-        coefficients(frames, "standardized"),
+        errors(frames, facts),
+        coefficients(frames, "estimate", facts),
+        coefficients(frames, "standardized", facts),
     ]
     tables += [
         _plain(name, title, frames[name], stubs)

@@ -175,7 +175,7 @@ def sweeps(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
                 logarithmic(axes, "y", values)
             if metric == "coverage":
                 axes.axhline(
-                    next(iter(tables.plan[0].estimators.values()))["level"],
+                    next(iter(tables.plan[0].estimators.values())).level,
                     color=GREY,
                     linewidth=0.8,
                     linestyle="--",
@@ -259,12 +259,14 @@ def paths(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
 
 
 def selection(tables: StudyTables, palette: Palette) -> Iterator[Picture]:
-    if "selection_rate" not in tables.plan[0].settings["metrics"]:
+    if "selection_rate" not in tables.plan[0].metrics:
         return
     rows = [
         row
         for row in tables.results.rows("summary")
-        if row["metric"] == "selection_rate" and row["scenario"] <= 6
+        if row["metric"] == "selection_rate"
+        and row["term"] not in tables.plan[0].groups
+        and row["scenario"] <= 6
     ]
     # An estimator that takes all columns or none would only hide the others.
     choosy = {

@@ -2,22 +2,20 @@
 
 import base64
 import io
+import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hdreg_sim.errors import some
-from hdreg_sim.estimators.fitting import METHODS
-from hdreg_sim.estimators.plugin import PlugIn
-from hdreg_sim.files import write_whole
 from hdreg_sim.report import table as forms
 from hdreg_sim.report.study_tables import StudyTables
 from hdreg_sim.report.table import Table
-from hdreg_sim.settings import summary_of
+from hdreg_sim.store.ledger import Ledger
 
-WRITTEN = ".report-files"
+REPORT = ("report.html", "tables", "figures")
 MOST_ROWS = 120
 PAGE_WIDTH = 104  # characters
 DPI = 150
@@ -36,12 +34,10 @@ def html_table(table: Table) -> str:
     return str(_template().make_module(blank).table(table.head(MOST_ROWS, "the summary")))
 
 
-def remove_report(folder: Path) -> None:
-    """Delete the files of the last report, which describe other results; nothing else."""
-    listed = (folder / WRITTEN).read_text().split() if (folder / WRITTEN).exists() else []
-    for file in (folder / "report.html", *folder.glob("tables/*"), *folder.glob("figures/*")):
-        if file.relative_to(folder).as_posix() in listed:
-            file.unlink(missing_ok=True)
+def remove_report(ledger: Ledger, but: Container[str] = ()) -> None:
+    """Delete the unedited files of the last report, which describe other results."""
+    ours = [name for name in ledger.names() if Path(name).parts[0].startswith(("report.", *REPORT))]
+    ledger.remove_unedited(name for name in ours if name not in but)
 
 
 def _write(
@@ -81,19 +77,19 @@ def _write(
                     "width": round(figure.get_figwidth() * 105),
                 }
             )
-    config = folder / "config.yaml"
+    config = folder / manifest.get("config", "config.yaml")
     heads = [table.head(MOST_ROWS, f"tables/{table.name}.csv") for table in tables]
     files["report.html"] = _template().render(
         title=manifest["name"], manifest=manifest, figures=figures, methods=methods,
         tables=[list(table.panels(PAGE_WIDTH)) for table in heads],
         notices=few(notices, 20), config=config.read_text("utf-8") if config.exists() else "",
     )  # fmt: skip
-    remove_report(folder)
-    write_whole(folder / WRITTEN, "\n".join(files))
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        write_whole(folder / name, content)
-    return folder / "report.html"
+    ledger = Ledger(folder)
+    remove_report(ledger, but=files)
+    written = ledger.write(files)
+    for notice in ledger.notices:
+        print(notice, file=sys.stderr)
+    return written["report.html"]
 
 
 def few(notices: list[str], most: int) -> list[str]:
@@ -103,8 +99,8 @@ def few(notices: list[str], most: int) -> list[str]:
 
 def study_report(tables: StudyTables) -> Path:
     from hdreg_sim.report import metric_figures, sampling_figures
+    from hdreg_sim.report.ademp import methods_section
     from hdreg_sim.report.drawing import Palette, Picture
-    from hdreg_sim.report.methods import methods_section
 
     def pictures() -> Iterator[Picture]:
         palette = Palette(
@@ -112,7 +108,7 @@ def study_report(tables: StudyTables) -> Path:
         )
         for draw in (metric_figures.sweeps, metric_figures.paths, metric_figures.bars):
             yield from draw(tables, palette)
-        samples = sampling_figures.Samples(tables)
+        samples = sampling_figures.Excerpts(tables)
         for show in (sampling_figures.densities, sampling_figures.scatter, sampling_figures.zips):
             yield from show(samples, palette)
         yield from metric_figures.selection(tables, palette)
@@ -131,7 +127,6 @@ def study_report(tables: StudyTables) -> Path:
 def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -> Path:
     from hdreg_sim.report.fit_figures import all_figures
     from hdreg_sim.report.fit_tables import all_tables
-    from hdreg_sim.report.methods import method_text
 
     facts, estimators = manifest["data"], frames["estimators"]
     kinds = some(frames["coefficients"].interval.dropna().unique())
@@ -141,7 +136,7 @@ def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -
             "rows."
         ],
         "Estimators": [
-            f"{row.estimator}: {method_text(summary_of(METHODS.get(row.method, PlugIn)), row.tune)}"
+            f"{row.estimator}: {facts.get('about', {}).get(row.estimator, row.method)}"
             for row in estimators.itertuples()
         ],
         "Prediction error": [
@@ -161,7 +156,7 @@ def fit_report(folder: Path, manifest: dict[str, Any], frames: dict[str, Any]) -
     return _write(
         folder,
         manifest,
-        all_tables(frames),
+        all_tables(frames, facts),
         lambda: all_figures(frames),
         methods,
         manifest["notices"],

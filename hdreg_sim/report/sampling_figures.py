@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.mlab import GaussianKDE
 
+from hdreg_sim.fitting.fields import LOWER, UPPER
 from hdreg_sim.metrics.draws import Chunk
 from hdreg_sim.report.drawing import GREY, MOST_PANELS, Palette, Picture, legend, panels, short
 from hdreg_sim.report.study_tables import StudyTables, scenario_title
@@ -14,7 +15,7 @@ MOST_DRAWS = 2000
 STYLES = ("-", "--", ":", "-.")
 
 
-class Samples:
+class Excerpts:
     """The first replicates of each estimator, in a few scenarios spread over the sweep."""
 
     def __init__(self, tables: StudyTables) -> None:
@@ -27,7 +28,9 @@ class Samples:
         for entry in self.entries:
             for label, about in list(entry.estimators.items())[:MOST_PANELS]:
                 chunk = (
-                    tables.results.sample(entry.number, label) if about["rule"] != "path" else None
+                    tables.results.sample(entry.number, label, tables.implied)
+                    if not about.keeps_path
+                    else None
                 )
                 if (
                     chunk
@@ -51,7 +54,7 @@ class Samples:
         return scenario_title(entry.values, self.swept)
 
 
-def densities(samples: Samples, palette: Palette) -> Iterator[Picture]:
+def densities(samples: Excerpts, palette: Palette) -> Iterator[Picture]:
     if not samples.chunks:
         return
     j = samples.place
@@ -120,7 +123,7 @@ def densities(samples: Samples, palette: Palette) -> Iterator[Picture]:
     yield Picture("densities", caption, figure)
 
 
-def scatter(samples: Samples, palette: Palette) -> Iterator[Picture]:
+def scatter(samples: Excerpts, palette: Palette) -> Iterator[Picture]:
     entry = samples.entries[0]
     chunks = {
         label: chunk for (number, label), chunk in samples.chunks.items() if number == entry.number
@@ -153,22 +156,20 @@ def scatter(samples: Samples, palette: Palette) -> Iterator[Picture]:
     )
 
 
-def zips(samples: Samples, palette: Palette) -> Iterator[Picture]:
+def zips(samples: Excerpts, palette: Palette) -> Iterator[Picture]:
     entry, j = samples.entries[-1], samples.place
     chunks = {
         label: chunk
         for (number, label), chunk in samples.chunks.items()
         if number == entry.number
-        and "lower" in chunk.columns
-        and np.isfinite(chunk.columns["lower"][0, j]).all()
+        and LOWER in chunk.fields
+        and np.isfinite(chunk[LOWER][0, j]).all()
     }
     if not chunks:
         return
     figure, all_axes = panels(len(chunks), sharex=True, sharey=True)
     for axes, (label, chunk) in zip(all_axes, chunks.items()):
-        lower, upper = (
-            (chunk.columns[end][0, j] - chunk.truth[0, j])[:500] for end in ("lower", "upper")
-        )
+        lower, upper = ((chunk[end][0, j] - chunk.truth[0, j])[:500] for end in (LOWER, UPPER))
         order = np.argsort(np.abs(lower + upper) / np.maximum(upper - lower, 1e-200))
         lower, upper, centile = (
             lower[order],
@@ -181,7 +182,7 @@ def zips(samples: Samples, palette: Palette) -> Iterator[Picture]:
         )
         axes.axvline(0, color="black", linewidth=0.8)
         axes.axhline(
-            100 * entry.estimators[label]["level"], color="black", linewidth=0.8, linestyle="--"
+            100 * entry.estimators[label].level, color="black", linewidth=0.8, linestyle="--"
         )
         axes.set_title(short(label))
     figure.supxlabel(f"interval for {short(samples.term)}, less the truth")

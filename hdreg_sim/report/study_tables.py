@@ -3,23 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.report.table import BEST, MISSING, TIED, Cell, Table, plain_number, with_error
-from hdreg_sim.results.existence import ABSENT
 from hdreg_sim.results.results import Results
 
 Row = dict[str, Any]
 FEW_TERMS = 10
-HEADLINES = (
-    "mse",
-    "risk",
-    "relative_test_error",
-    "relative_risk",
-    "pve",
-    "median_risk",
-    "in_sample_risk",
-    "coverage",
-    "power",
-)
 LEGEND = "Cells read value (Monte Carlo standard error)."
 MARKED = "* is the best, and † cannot be told from it (paired tests, 5% overall)."
 
@@ -55,8 +44,9 @@ class StudyTables:
         ]
         self.metrics = distinct(self.overall + self.path_rows, "metric")
         chosen = [m for m in self.layout.get("metrics", ()) if m in self.metrics]
-        asked = [m if isinstance(m, str) else m["name"] for m in self.plan[0].settings["metrics"]]
-        known = [m for m in (*chosen, *asked) if m in HEADLINES and m in self.metrics]
+        asked = self.plan[0].metrics
+        self.implied = {own for name in asked for own in declared(name).needs}
+        known = [m for m in (*chosen, *asked) if declared(m).headline and m in self.metrics]
         self.headline = (known or chosen or self.metrics or [""])[0]
 
     def pivot(
@@ -78,11 +68,7 @@ class StudyTables:
                 if row["term"] == "all"
                 else ""
             )
-            text = (
-                "undefined"
-                if row["note"].startswith(ABSENT)
-                else with_error(row["value"], row["mcse"])
-            )
+            text = with_error(row["value"], row["mcse"])
             line = cells.setdefault(tuple(row[key] for key in down), {})
             line[column], columns[column] = Cell(text, mark), None
             if (
@@ -166,7 +152,7 @@ class StudyTables:
         terms = {
             t
             for e in self.plan
-            for t in (*e.terms[: e.p + 1 if few else 3], *e.terms[e.p + 1 :], *e.settings["tests"])
+            for t in (*e.terms[: e.p + 1 if few else 3], *e.terms[e.p + 1 :], *e.tests)
         }
         rows = [row for row in self.results.rows("summary", terms) if row["metric"] != "bias2"]
         if not rows:
@@ -273,7 +259,6 @@ class StudyTables:
                 if name not in distinct(self.rows + self.path_rows, key)
             ]
             notices += [f"The table's {key} '{name}' is not among the results." for name in absent]
-        edges: dict[str, list[str]] = {}
         for row in self.results.rows("diagnostics"):
             where = f" ({title})" if (title := scenario_title(row, self.swept)) else ""
             if row["note"]:
@@ -284,13 +269,7 @@ class StudyTables:
                     f"{row['n_warned']} warned"
                 )
                 notices.append(f"{row['estimator']}{where}: {counts}; see failures.csv.")
-            if row["parameter"] == "lam" and row["edge_rate"] >= 0.05:
-                edges.setdefault(where, []).append(f"{row['estimator']} {row['edge_rate']:.0%}")
-        notices += [
-            f"Penalty at the edge of its grid{where}: {', '.join(rates)}."
-            for where, rates in edges.items()
-        ]
-        return self.results.manifest.get("notices", []) + notices
+        return self.results.manifest.get("notices", []) + self.results.lost_fits() + notices
 
 
 def _remarks(rows: Sequence[Row]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hdreg_sim.results.tables import as_csv
+from hdreg_sim.results.csv_files import as_csv
 
 BEST, TIED = "best", "tied"
 MARKS = {BEST: "*", TIED: "†", "": ""}

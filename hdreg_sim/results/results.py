@@ -1,46 +1,43 @@
 """A study's results folder, opened for reading. Nothing that it names is imported or unpickled."""
 
+import json
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hdreg_sim.engine.folder import read_manifest
-from hdreg_sim.engine.store import Reader, Store
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.estimators.base import STATUSES
+from hdreg_sim.fitting.fields import COEF, LOWER, P_VALUE
+from hdreg_sim.fitting.record import STATUS_NAMES, Axis, Field, Record
+from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import Chunk
-from hdreg_sim.results import tables
-from hdreg_sim.results.plan import Entry, read_plan
-from hdreg_sim.results.stored import Stored
-from hdreg_sim.results.summary import TABLES, Summary
-from hdreg_sim.study.scenario import Builder, Scenario
+from hdreg_sim.results import csv_files, migration
+from hdreg_sim.results.chunks import StoredFits
+from hdreg_sim.results.plan import PLAN, Entry, entry_from
+from hdreg_sim.results.rows import TABLES
+from hdreg_sim.results.summary import summarise
+from hdreg_sim.store.ledger import Ledger
+from hdreg_sim.store.manifest import read_manifest
+from hdreg_sim.store.shelf import Reader, Shelf, Store
 
 
-def _rebuilt(entry: Entry, folder: Path) -> Scenario | None:
-    """The scenario again, for closed forms; None if that would take a file or code."""
-    estimators = {label: about["settings"] for label, about in entry.estimators.items()}
-    plain = {
-        k: {"method": "lasso"} if v["method"] == "plug-in" else v for k, v in estimators.items()
-    }
-    metrics = [metric for metric in entry.settings["metrics"] if isinstance(metric, str)]
-    config = {
-        **entry.settings,
-        "estimators": plain,
-        "metrics": metrics,
-        "contrasts": entry.contrasts,
-    }
-    if "_target_" in repr(config) or str(
-        config["dgp"].get("design", {}).get("kind")
-    ).lower().strip() in ("data", "function"):
-        return None
+def read_plan(folder: Path, version: int) -> list[Entry]:
+    read = migration.entry_from if version == 1 else entry_from
     try:
-        return Builder(folder).scenario(entry.number, entry.values, config)
-    except InputError:
-        return None
+        return [read(stored) for stored in json.loads((folder / PLAN).read_bytes())]
+    except (OSError, ValueError, TypeError, KeyError):
+        raise InputError(
+            f"{folder / PLAN} is missing or damaged; run the study again with --out {folder}"
+        ) from None
+
+
+def scenario_text(entry: Entry, shelf: Shelf) -> dict[str, str]:
+    """Its lines of each table."""
+    return csv_files.scenario_text([entry.number, *entry.values.values()], summarise(entry, shelf))
 
 
 class Results:
@@ -50,22 +47,28 @@ class Results:
         self, folder: Path, plan: list[Entry] | None = None, store: Store | None = None
     ) -> None:
         self.folder, self.manifest = folder, read_manifest(folder)
-        self.plan = plan or read_plan(folder)
+        self.plan = plan or read_plan(folder, self.manifest["format_version"])
         self.swept = list(self.plan[0].values)
-        self._store, self._tables = store, folder
-        sizes = self.manifest.get("table_sizes")
-        self.complete = sizes is not None
-        files = {name: folder / f"{name}.csv" for name in sizes or () if name in TABLES}
-        if sizes is None or any(
-            not f.is_file() or f.stat().st_size != sizes[n] for n, f in files.items()
-        ):
-            self._scratch = tempfile.TemporaryDirectory()
-            self._tables = Path(self._scratch.name)
-            tables.write_tables(self._tables, self.swept, map(self._summarise, self.plan))
+        self._store = store
+        self.complete = "table_sizes" in self.manifest
+        self._tables = folder if self._tables_are_whole() else self._derive_tables()
 
-    def _summarise(self, entry: Entry) -> dict[str, str]:
-        rows = Summary(entry, self.store.shelves[entry.key], _rebuilt(entry, self.folder)).compute()
-        return tables.scenario_text([entry.number, *entry.values.values()], rows)
+    def _tables_are_whole(self) -> bool:
+        sizes = self.manifest.get("table_sizes", {})
+        files = {self.folder / f"{name}.csv": sizes[name] for name in TABLES if name in sizes}
+        return self.complete and all(
+            file.is_file() and file.stat().st_size == size for file, size in files.items()
+        )
+
+    def _derive_tables(self) -> Path:
+        """From the stored fits, into a temporary folder."""
+        if self.manifest["format_version"] == 1:
+            for entry in self.plan:
+                migration.add_closed_forms(entry)
+        self._scratch = tempfile.TemporaryDirectory()
+        texts = (scenario_text(entry, self.store.shelves[entry.key]) for entry in self.plan)
+        csv_files.write_tables(Ledger(Path(self._scratch.name)), self.swept, texts)
+        return Path(self._scratch.name)
 
     @property
     def store(self) -> Store:
@@ -73,20 +76,33 @@ class Results:
         return self._store
 
     def rows(self, table: str, terms: set[str] | None = None) -> Iterator[dict[str, Any]]:
-        return tables.read_rows(self._tables / f"{table}.csv", terms)
+        return csv_files.read_rows(self._tables / f"{table}.csv", terms)
 
     def table(self, name: str) -> Any:
-        """summary, comparisons, paths, diagnostics, failures or timings, as a data frame."""
+        """One result table.
+
+        Parameters
+        ----------
+        name : "summary", "comparisons", "paths", "diagnostics", "failures" or "timings"
+
+        Returns
+        -------
+        A data frame with the columns of that CSV file; without rows if the study has none.
+
+        Examples
+        --------
+        >>> results = hdreg_sim.run("collinear", ["replicates=20", "report=false"])
+        >>> list(results.table("timings").columns)
+        ['scenario', 'estimator', 'fits', 'seconds', 'ms_per_fit']
+        """
         import pandas as pd
 
         if name not in TABLES:
             raise unknown("table", name, TABLES)
         path = self._tables / f"{name}.csv"
-        return (
-            tables.read_frame(path)
-            if path.exists()
-            else pd.DataFrame(columns=["scenario", *self.swept, *TABLES[name]])
-        )
+        if path.exists():
+            return csv_files.read_frame(path)
+        return pd.DataFrame(columns=["scenario", *self.swept, *TABLES[name]._fields])
 
     @cached_property
     def summary(self) -> Any:
@@ -105,28 +121,78 @@ class Results:
             raise InputError(f"scenario must be from 1 to {len(self.plan)}, not {scenario}")
         return self.plan[scenario - 1]
 
-    def sample(self, scenario: int, label: str) -> Chunk | None:
-        """The first usable replicates of an estimator, for drawing."""
-        entry = self.entry(scenario)
-        return next(Stored(entry, label, Reader(self.store.shelves[entry.key])).chunks(), None)
+    def stored(self, entry: Entry, label: str, implied: Collection[Field] = ()) -> StoredFits:
+        return StoredFits(entry, label, Reader(self.store.shelves[entry.key]), implied)
+
+    def sample(self, scenario: int, label: str, implied: Collection[Field] = ()) -> Chunk | None:
+        """The first usable replicates of an estimator, for drawing; of a path, its first point."""
+        return next(self.stored(self.entry(scenario), label, implied).chunks(range(1)), None)
+
+    def lost_fits(self) -> list[str]:
+        """A notice, if a finished study's files of fits have since been deleted or damaged."""
+        lost = 0
+        for entry in self.plan if self.complete else ():
+            shelf = self.store.shelves[entry.key]
+            for about in entry.estimators.values():
+                lost += sum(map(len, shelf.missing(about.key, entry.replicates)))
+        if not lost:
+            return []
+        return [
+            f"{lost:,} of the study's fits are missing from {self.store.folder}, or damaged. Run "
+            f"the study again with --out {self.folder} to restore them."
+        ]
 
     def replicates(self, scenario: int | None = None, estimator: str | None = None) -> Any:
-        """A row for each stored fit: its status, tuning, losses and coefficients."""
+        """Every stored fit.
+
+        Parameters
+        ----------
+        scenario : its number from 1; by default all of them
+        estimator : its label; by default all of them
+
+        Returns
+        -------
+        A data frame with a row for each fit (for each point, of a path): the swept keys, `status`,
+        the record's single numbers such as `lam`, the coefficients under their terms' names, and
+        any other field as `field[term]`, such as `se[x1]` and `lower[x1]`.
+
+        Examples
+        --------
+        >>> results = hdreg_sim.run("collinear", ["replicates=20", "report=false"])
+        >>> results.replicates(estimator="ols")[["replicate", "x1", "se[x1]"]].shape
+        (20, 3)
+        """
         import pandas as pd
 
+        entries = self.plan if scenario is None else [self.entry(scenario)]
+        labels = dict.fromkeys(label for entry in entries for label in entry.estimators)
+        if estimator is not None and estimator not in labels:
+            raise unknown("estimator", estimator, labels)
+        for notice in self.lost_fits():
+            warnings.warn(notice, stacklevel=2)
         parts = []
-        for entry in self.plan if scenario is None else [self.entry(scenario)]:
-            if estimator is not None and estimator not in entry.estimators:
-                raise unknown("estimator", estimator, entry.estimators)
-            reader = Reader(self.store.shelves[entry.key])
-            for label, about in entry.estimators.items():
-                runs = list(reader.shelf.runs(about["key"], entry.replicates))
-                if runs and estimator in (None, label):
-                    numbers, fits = reader.read(about["key"], runs)
-                    lead = {"scenario": entry.number, **entry.values, "estimator": label}
-                    lead["replicate"] = np.repeat(numbers + 1, len(fits["coef"]) // len(numbers))
-                    scalars = {name: values for name, values in fits.items() if values.ndim == 1}
-                    scalars["status"] = np.array(STATUSES)[fits["status"]]
-                    coef = pd.DataFrame(fits["coef"], columns=entry.terms[: entry.p + 1])
-                    parts.append(pd.concat([pd.DataFrame({**lead, **scalars}), coef], axis=1))
+        for entry in entries:
+            for label in entry.estimators:
+                stored = self.stored(entry, label, (LOWER, P_VALUE))
+                if stored.runs and estimator in (None, label):
+                    parts.append(_frame(entry, label, *stored.read(stored.runs)))
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _frame(entry: Entry, label: str, replicates: Array, record: Record) -> Any:
+    import pandas as pd
+
+    single = {"scenario": entry.number, **entry.values, "estimator": label}
+    single["replicate"] = np.repeat(replicates + 1, len(record) // len(replicates))
+    single["status"] = np.array(STATUS_NAMES)[record.status]
+    if record.messages is not None:
+        single["message"] = record.messages
+    wide = []
+    for own in record:
+        if own.axis == Axis.FIT:
+            single[own.name] = record[own]
+            continue
+        terms = entry.terms_on(own.axis)
+        names = terms if own == COEF else [f"{own.name}[{term}]" for term in terms]
+        wide.append(pd.DataFrame(record[own], columns=names))
+    return pd.concat([pd.DataFrame(single), *wide], axis=1)

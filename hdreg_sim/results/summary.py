@@ -1,190 +1,202 @@
 """One scenario's rows of every result table."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from hdreg_sim.engine.store import Reader, Shelf
-from hdreg_sim.metrics.catalogue import METRICS, Metric
-from hdreg_sim.metrics.draws import ALL, Draws, Measure
-from hdreg_sim.results import comparisons, exact
+from hdreg_sim.fitting.fields import AT, EDGE
+from hdreg_sim.fitting.record import Averaged
+from hdreg_sim.metrics import estimation, prediction, recorded
+from hdreg_sim.metrics.catalogue import with_brought
+from hdreg_sim.metrics.draws import ALL, Draws
+from hdreg_sim.metrics.metric import Measure, Metric
+from hdreg_sim.results import paired
+from hdreg_sim.results.chunks import StoredFits
 from hdreg_sim.results.existence import Tails, tails
-from hdreg_sim.results.plan import Entry
-from hdreg_sim.results.stored import Stored
-from hdreg_sim.study.scenario import Scenario
+from hdreg_sim.results.plan import FEW_TERMS, Entry
+from hdreg_sim.results.rows import (
+    TABLES,
+    DiagnosticRow,
+    FailureRow,
+    PathRow,
+    RowsByTable,
+    SummaryRow,
+    TimingRow,
+)
+from hdreg_sim.store.shelf import Reader, Shelf
+from hdreg_sim.theory.exact import Exact
 
-_MEASURED = ("term", "metric", "value", "mcse", "exact", "n_ok", "n_failed", "note")
-TABLES = {
-    "summary": ("estimator", *_MEASURED),
-    "paths": ("estimator", "parameter", "at", *_MEASURED),
-    "comparisons": comparisons.COLUMNS,
-    "diagnostics": ("estimator", "n_ok", "n_failed", "n_warned", "edge_rate", "parameter", "note"),
-    "failures": ("estimator", "status", "message", "count", "first_replicate"),
-    "timings": ("estimator", "fits", "seconds", "ms_per_fit"),
-}
-Rows = dict[str, list[list[Any]]]
-INTERVAL_NAMES = {
-    "least_squares": "full model's least-squares t interval",
-    "naive_t": "naive t interval after selection",
-    "bootstrap_basic": "basic bootstrap interval",
-    "bootstrap_percentile": "percentile bootstrap interval",
-    "bootstrap_notes": "the notes' bootstrap interval",
-    "credible": "credible interval",
-}
 NOT_FINITE = "not a finite number in some replicates, or the estimator has no coefficients"
 
 
-@dataclass
-class Summary:
-    """Without the `scenario`, what needs its design or plug-in metrics is left out."""
+def summarise(entry: Entry, shelf: Shelf) -> RowsByTable:
+    with np.errstate(all="ignore"):
+        return _Summary(entry, shelf).compute()
 
-    entry: Entry
-    shelf: Shelf
-    scenario: Scenario | None = None
-    rows: Rows = field(default_factory=lambda: {name: [] for name in TABLES})
 
-    def compute(self) -> Rows:
-        metrics, reader = self._metrics(), Reader(self.shelf)
-        comparable = {name: metric for name, metric in metrics.items() if metric.per_replicate}
-        comparable = comparable or {"mse": METRICS["mse"]}
-        paired: dict[str, dict[str, comparisons.Values]] = {name: {} for name in comparable}
-        with np.errstate(all="ignore"):
-            for label in self.entry.estimators:
-                stored = Stored(self.entry, label, reader)
-                draws = self._draws(stored)
-                counts = self._diagnose(label, stored, draws)
-                if not draws.count:
-                    note = "every replicate failed" if sum(counts) else "not computed yet"
-                    blank = [None, None, None, *counts, note]
-                    self.rows["summary"] += [[label, "all", name, *blank] for name in metrics]
-                    continue
-                limits = tails(self.scenario, label, draws)
-                self._measure(label, draws, metrics, limits, counts)
-                for name, metric in comparable.items():
-                    if not draws.has("at") and limits[0].exists(name):
-                        paired[name][label] = _per_replicate(metric, draws)
-            baseline = self.entry.settings["baseline"] or next(iter(self.entry.estimators))
-            for name, found in paired.items():
-                finite = {label: own for label, own in found.items() if np.isfinite(own[1]).all()}
-                better = comparable[name].better
-                self.rows["comparisons"] += comparisons.compare(name, better, finite, baseline)
+class _Summary:
+    def __init__(self, entry: Entry, shelf: Shelf) -> None:
+        self.entry, self.reader = entry, Reader(shelf)
+        self.process = entry.known_process()
+        self.asked = entry.known_metrics()
+        self.metrics = with_brought(self.asked)
+        self.compared = [metric for metric in self.asked if metric.per_replicate]
+        self.compared = self.compared or [estimation.mse]
+        self.pairs: dict[str, dict[str, paired.Values]] = {m.name: {} for m in self.compared}
+        self.rows: RowsByTable = {name: [] for name in TABLES}
+
+    def compute(self) -> RowsByTable:
+        implied = {own for metric in self.metrics.values() for own in metric.needs}
+        for label in self.entry.estimators:
+            self._add_estimator(label, StoredFits(self.entry, label, self.reader, implied))
+        baseline = self.entry.baseline or next(iter(self.entry.estimators))
+        for metric in self.compared:
+            found = self.pairs[metric.name]
+            self.rows["comparisons"] += paired.compare(metric.name, metric.better, found, baseline)
+        if self.process:
+            self.process.forget()
         return self.rows
 
-    def _metrics(self) -> dict[str, Metric]:
-        asked = self.scenario.metrics if self.scenario else self.entry.settings["metrics"]
-        return {
-            metric if isinstance(metric, str) else metric.name: METRICS[metric]
-            if isinstance(metric, str)
-            else metric.metric()
-            for metric in asked
-            if not isinstance(metric, dict)
-        }
+    def _add_estimator(self, label: str, stored: StoredFits) -> None:
+        for points in stored.stretches():
+            draws = self._draws(stored, points)
+            usable = draws.count  # this first pass sets the tally
+            if points.start == 0:
+                self._diagnose(label, stored, draws)
+            if not usable:
+                self._add_blanks(label, stored)
+                return
+            limits = tails(self.entry, stored.about, draws)
+            self._measure(label, stored, draws, points, limits)
+            if not stored.about.keeps_path:
+                self._add_pairs(label, draws, limits[0])
 
-    def _draws(self, stored: Stored) -> Draws:
-        entry, about = self.entry, stored.about
-        interval = INTERVAL_NAMES.get(about["interval"], "no interval was asked for")
-        if about["rule"] == "path":
-            interval = "a path has no intervals"
-        elif about["interval"] != "none" and not about["interval_key"]:
-            interval = "no valid interval: the full model has no residual df"
+    def _draws(self, stored: StoredFits, points: range) -> Draws:
+        entry, about, process = self.entry, stored.about, self.process
         draws = Draws(
-            stored.chunks,
-            entry.terms,
-            entry.p,
-            list(entry.settings["tests"]),
-            about["level"],
-            interval,
-            entry.settings["quantiles"],
+            read=partial(stored.chunks, points),
+            terms=entry.terms,
+            p=entry.p,
+            groups=entry.groups,
+            tests=entry.tests,
+            level=about.level,
+            interval=about.interval,
+            no_interval=about.no_interval or "it returned no interval",
+            quantile_levels=entry.quantiles,
         )
-        if self.scenario:
-            process = self.scenario.process
-            draws.out_of_sample = process.times_moments if process.design.known_moments else None
-            if process.fixed and "in_sample_risk" in self.scenario.metrics:
-                draws.in_sample = exact.in_sample_moments(process)
+        if process and process.design.known_moments:
+            draws.out_of_sample = process.times_moments
+        if process and process.fixed:
+            draws.in_sample = process.times_sample_moments
         return draws
 
-    def _diagnose(self, label: str, stored: Stored, draws: Draws) -> list[int]:
-        """Record how the fits went. Returns how many are usable, and how many failed."""
-        usable, tally, rows = draws.count, stored.tally, self.rows
-        counts, fits, edge = [tally.ok, tally.failed], tally.ok + tally.failed, None
-        if usable and draws.has("edge"):
-            edge = draws.mean(lambda chunk: chunk.columns["edge"])[0].item()
-        parameter, remark = _parameter(draws) if usable else None, self._remark(stored, draws)
-        rows["diagnostics"].append([label, *counts, tally.warned, edge, parameter, remark])
-        rows["timings"].append([label, fits, stored.seconds, 1000 * stored.seconds / max(fits, 1)])
-        for event, count in tally.messages.items():
-            rows["failures"].append([label, *event, count, tally.first[event]])
-        return counts
+    def _diagnose(self, label: str, stored: StoredFits, draws: Draws) -> None:
+        """Record how the fits went."""
+        tally = stored.tally
+        row = DiagnosticRow(label, tally.ok, tally.failed, tally.warned)
+        if tally.ok:
+            row = row._replace(parameter=_parameter(draws), note="; ".join(_warnings(draws)))
+            if draws.has(EDGE):
+                row = row._replace(edge_rate=draws.mean_of(EDGE).value.item())
+        self.rows["diagnostics"].append(row)
+        fits = tally.ok + tally.failed
+        milliseconds = 1000 * stored.seconds / max(fits, 1)
+        self.rows["timings"].append(TimingRow(label, fits, stored.seconds, milliseconds))
+        for (status, message), count in tally.messages.items():
+            first = tally.first[status, message]
+            self.rows["failures"].append(FailureRow(label, status, message, count, first))
+
+    def _add_blanks(self, label: str, stored: StoredFits) -> None:
+        failed = stored.tally.failed
+        note = "every replicate failed" if failed else "not computed yet"
+        for metric in self.asked:
+            row = SummaryRow(label, ALL, metric.name, np.nan, np.nan, np.nan, 0, failed, note)
+            self.rows["summary"].append(row)
+
+    def _measures(self, stored: StoredFits, draws: Draws) -> Iterator[Measure]:
+        metrics = dict(self.metrics)
+        if stored.about.keeps_path:
+            metrics.setdefault(recorded.df.name, recorded.df)
+        if np.isnan(draws.first.estimate[0, 0]).all():  # no coefficients: show what it does have
+            metrics.setdefault(prediction.risk.name, prediction.risk)
+        for metric in metrics.values():
+            yield from metric.measures(draws)
+        yield from recorded.means_of(draws, Averaged.ALWAYS)
 
     def _measure(
-        self,
-        label: str,
-        draws: Draws,
-        metrics: dict[str, Metric],
-        limits: list[Tails],
-        counts: list[int],
+        self, label: str, stored: StoredFits, draws: Draws, points: range, limits: list[Tails]
     ) -> None:
-        path = draws.has("at")
-        if path:
-            metrics = {**metrics, "df": METRICS["df"]}
-        elif np.isnan(draws.first.estimate[0, 0]).all():  # no coefficients: show what it does have
-            metrics = {**metrics, "risk": METRICS["risk"]}
-        points = draws.first.columns["at"][:, 0, 0].tolist() if path else [None]
-        forms: list[exact.Exact] = [{}] * len(points)
-        if scenario := self.scenario:
-            estimator, terms = scenario.jobs[label].estimator, self.entry.terms
-            forms = exact.closed_forms(estimator, scenario.process, scenario.setup, terms, points)
-        table, measures = self.rows["paths" if path else "summary"], list(_distinct(metrics, draws))
-        shown = slice(-1, None) if path and self.entry.p > 10 else slice(None)
-        for i, (at, known, tail) in enumerate(zip(points, forms, limits)):
-            lead = [label, _parameter(draws), at] if path else [label]
-            for m in measures:
-                found = zip(m.terms[shown], m.value[i, shown].tolist(), m.mcse[i, shown].tolist())
-                for term, value, mcse in found:
-                    if value == value or term in ALL:
-                        usual = m.note or ("" if value == value else NOT_FINITE)
-                        *numbers, note = tail.verdict(m.metric, term, value, mcse)
-                        closed = known.get((m.metric, term))
-                        table.append(
-                            [*lead, term, m.metric, *numbers, closed, *counts, note or usual]
-                        )
+        about = stored.about
+        measures = list(self._measures(stored, draws))
+        for i, point in enumerate(points):
+            exact = about.exact[point] if about.exact else {}
+            for measure in measures:
+                rows = self._rows(label, stored, measure, i, limits[i], exact)
+                if about.keeps_path:
+                    place = {"parameter": _parameter(draws), "at": draws.first[AT][i, 0, 0].item()}
+                    self.rows["paths"] += [PathRow(**row._asdict(), **place) for row in rows]
+                else:
+                    self.rows["summary"] += rows
 
-    def _remark(self, stored: Stored, draws: Draws) -> str:
-        about = stored.about["settings"]
-        if about["method"] != "ols" or not draws.count:
-            return ""
-        rank = draws.first.columns["df"]
-        if (rank + stored.about["intercept"] >= self.entry.n).any():
-            return "interpolates the data, with the minimum-norm fit where it is not unique"
-        aliased = (
-            "columns" not in about
-            and draws.mean(lambda chunk: chunk.columns["df"] < self.entry.p)[0].item()
+    def _rows(
+        self, label: str, stored: StoredFits, measure: Measure, i: int, tail: Tails, exact: Exact
+    ) -> Iterator[SummaryRow]:
+        """A measure's terms at one point. One that never has a value is left out, unless `all`."""
+        overall = self.entry.overall_terms
+        shown = slice(None)
+        if stored.about.keeps_path and self.entry.p > FEW_TERMS:
+            shown = slice(len(measure.terms) - sum(t in overall for t in measure.terms[-2:]), None)
+        values, errors = (
+            measure.found.value[i, shown].tolist(),
+            measure.found.mcse[i, shown].tolist(),
         )
-        return (
-            f"the design was rank-deficient in {aliased:.1%} of replicates; those fits have "
-            "minimum norm"
-            if aliased
-            else ""
-        )
+        known = exact.get(measure.metric, {})
+        for term, value, mcse in zip(measure.terms[shown], values, errors):
+            if math.isnan(value) and term != ALL:
+                continue
+            verdict = tail.verdict(measure.moment, term)
+            note = verdict.note or measure.note or (NOT_FINITE if math.isnan(value) else "")
+            yield SummaryRow(
+                estimator=label,
+                term=term,
+                metric=measure.metric,
+                value=value if verdict.has_value else np.nan,
+                mcse=mcse if verdict.has_error else np.nan,
+                exact=known.get(term, np.nan),
+                n_ok=stored.tally.ok,
+                n_failed=stored.tally.failed,
+                note=note or stored.about.caveat,
+            )
+
+    def _add_pairs(self, label: str, draws: Draws, tail: Tails) -> None:
+        for metric in self.compared:
+            verdict = tail.verdict(metric.moment)
+            if verdict.has_value:
+                found = _per_replicate(metric, draws)._replace(has_error=verdict.has_error)
+                if np.isfinite(found.values).all():
+                    self.pairs[metric.name][label] = found
 
 
-def _distinct(metrics: dict[str, Metric], draws: Draws) -> Iterator[Measure]:
-    seen = set()
-    for metric in metrics.values():
-        for measure in metric.measures(draws):
-            if (name := (measure.metric, measure.terms[0])) not in seen:
-                seen.add(name)
-                yield measure
+def _parameter(draws: Draws) -> str:
+    """The tuning parameter that moves along its grid."""
+    tuned = (own.name for own in draws.first.fields if own.averaged == Averaged.AS_TUNING)
+    return next(tuned, "")
 
 
-def _parameter(draws: Draws) -> str | None:
-    return next((name for name in ("lam", "k") if draws.has(name)), None)
+def _warnings(draws: Draws) -> Iterator[str]:
+    for own in draws.first.fields:
+        if own.warning:
+            count = int(sum(np.nansum(chunk[own][0]) for chunk in draws.chunks()))
+            if count:
+                yield f"in {count:,} of {draws.count:,} replicates the fit {own.warning}"
 
 
-def _per_replicate(metric: Metric, draws: Draws) -> comparisons.Values:
+def _per_replicate(metric: Metric, draws: Draws) -> paired.Values:
     assert metric.per_replicate
-    replicates = [chunk.replicates for chunk in draws.chunks()]
-    values = [metric.per_replicate(draws, chunk).ravel() for chunk in draws.chunks()]
-    return np.concatenate(replicates), np.concatenate(values)
+    replicates, values = [], []
+    for chunk in draws.chunks():
+        replicates.append(chunk.replicates)
+        values.append(metric.per_replicate(draws, chunk).ravel())
+    return paired.Values(np.concatenate(replicates), np.concatenate(values))

@@ -1,1 +1,1 @@
-"""From YAML and overrides to checked scenarios. The only part that imports Hydra."""
+"""From a config to scenarios that are checked and ready to run."""

@@ -7,24 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.data.dataset import Dataset, open_table
+from hdreg_sim.data.dataset import Dataset
+from hdreg_sim.data.reading import open_table
 from hdreg_sim.data.source import Source
 from hdreg_sim.dgp.coefficients import Fitted, Listed
-from hdreg_sim.dgp.given_rows import RealRows
+from hdreg_sim.dgp.given_rows import ReadRows, RealRows
 from hdreg_sim.dgp.noise import Residuals
 from hdreg_sim.dgp.process import ProcessSettings
 from hdreg_sim.errors import InputError
-from hdreg_sim.estimators.base import Estimator
-from hdreg_sim.estimators.block import Setup
-from hdreg_sim.estimators.fit import Fit, single_block
-from hdreg_sim.settings import parse
+from hdreg_sim.fitting.blas import one_thread
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.estimator import Estimator
+from hdreg_sim.fitting.fields import COEF, DF
+from hdreg_sim.fitting.record import Record
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.memo import Memo
+from hdreg_sim.settings import parse, refuse_ignored
+from hdreg_sim.streams import Streams
 
 
 def setup_of(dataset: Dataset) -> Setup:
-    return Setup(len(dataset.X), tuple(dataset.names), dataset.terms, dataset.needs)
+    groups = None if dataset.groups is None else tuple(dataset.groups.tolist())
+    return Setup(len(dataset.X), tuple(dataset.names), dataset.terms, dataset.needs, groups=groups)
 
 
-def _read(design: RealRows, folder: Path) -> tuple[Dataset, str]:
+def _read(design: RealRows, folder: Path) -> tuple[Dataset, ReadRows]:
     settings = {key: getattr(design, key) for key in Source.__pydantic_fields__}
     if not design.file:
         raise InputError("needs a 'file'")
@@ -32,45 +39,64 @@ def _read(design: RealRows, folder: Path) -> tuple[Dataset, str]:
         settings.update(response="lpsa", exclude=design.exclude or ("train",))
     source = Source.model_validate(settings)
     dataset = Dataset(open_table(source, folder), source)
-    content = repr(dataset.names).encode() + dataset.X.tobytes()
-    return dataset, hashlib.sha256(content).hexdigest()[:16]
+    digest = hashlib.sha256(repr(dataset.names).encode() + dataset.X.tobytes()).hexdigest()[:16]
+    return dataset, ReadRows(dataset.X, tuple(dataset.names), dataset.terms, dataset.needs, digest)
+
+
+def _fit(estimator: Estimator, dataset: Dataset) -> Record:
+    setup = setup_of(dataset)
+    refuse_ignored(estimator.ignored())
+    estimator.check(setup)
+    with one_thread():
+        record = estimator.fit(Block.of_one(dataset.X, dataset.y, setup, Streams(1))).record
+    if len(record) > 1:
+        raise InputError("needs one fit, and 'tune: path' keeps many")
+    if not (record.usable[0] and np.isfinite(record[COEF]).all()):
+        raise InputError(record.message(0) or "that estimator has no coefficients")
+    return record
+
+
+def _residuals(estimator: Estimator, record: Record, dataset: Dataset) -> tuple[float, ...]:
+    """Scaled up for the df that the fit has used."""
+    intercept, slopes = record[COEF][0, 0], record[COEF][0, 1:]
+    df = record[DF][0] if DF in record else np.count_nonzero(slopes)
+    n = len(dataset.y)
+    residual_df = n - estimator.intercept - df
+    if residual_df < 1:
+        raise InputError("dgp.noise: that fit leaves no residual df; name another estimator")
+    residuals = dataset.y - (intercept + dataset.X @ slopes)
+    return tuple((residuals * np.sqrt(n / residual_df)).tolist())
 
 
 def with_real_data(
-    dgp: ProcessSettings,
-    estimator: Callable[[str, Any, str], Estimator],
-    once: Callable[[Any, Any], Any],
-    folder: Path,
+    dgp: ProcessSettings, build: Callable[[str, Any, str], Estimator], memo: Memo, folder: Path
 ) -> ProcessSettings:
-    design, beta, noise, dataset = dgp.design, dgp.beta, dgp.noise, None
+    design, beta, noise = dgp.design, dgp.beta, dgp.noise
+    read, dataset = repr(design), None
     if isinstance(design, RealRows):
-        dataset, digest = once(
-            design, lambda: parse(lambda own: _read(own, folder), design, "dgp.design")
+        dataset, rows = memo.once(
+            read, lambda: parse(lambda own: _read(own, folder), design, "dgp.design")
         )
-        design.attach(dataset.X, dataset.names, dataset.terms, dataset.needs, digest)
+        design.attach(rows)
 
-    def fit(settings: Any, where: str) -> Fit:
+    def fit(settings: Any, where: str) -> tuple[Estimator, Record, Dataset]:
         if dataset is None or not dataset.response:
             raise InputError(f"{where}: needs a design of kind 'data' with a response")
-        chosen = estimator("ols", settings, f"{where}.estimator")
-        block = single_block(dataset.X, dataset.y, setup_of(dataset), 1)
-        return once((design, chosen), lambda: parse(lambda own: Fit(own, block), chosen, where))
+        estimator = build("ols", settings, f"{where}.estimator")
+        record = memo.once(
+            (read, repr(estimator)), lambda: parse(lambda own: _fit(own, dataset), estimator, where)
+        )
+        return estimator, record, dataset
 
     changes: dict[str, Any] = {}
+    usual = "ols"
     if isinstance(beta, Fitted):
-        found = fit(beta.estimator, "dgp.beta")
-        changes["beta"] = parse(
-            Listed.model_validate, {"kind": "list", "values": found.coef}, "dgp.beta"
-        )
-        changes["intercept"] = found.intercept if dgp.intercept is None else dgp.intercept
+        usual = beta.estimator
+        coef = fit(usual, "dgp.beta")[1][COEF][0]
+        listed = {"kind": "list", "values": coef[1:]}
+        changes["beta"] = parse(Listed.model_validate, listed, "dgp.beta")
+        changes["intercept"] = float(coef[0]) if dgp.intercept is None else dgp.intercept
     if isinstance(noise, Residuals) and not noise.values:
-        found = fit(
-            noise.estimator or (beta.estimator if isinstance(beta, Fitted) else "ols"), "dgp.noise"
-        )
-        X, y = found.block.X[0], found.block.y[0]
-        room = len(y) - found.estimator.intercept - (found.df or np.count_nonzero(found.coef))
-        if room < 1:
-            raise InputError("dgp.noise: that fit leaves no residual df; name another estimator")
-        values = (y - found.predict(X)) * np.sqrt(len(y) / room)
-        changes["noise"] = noise.model_copy(update={"values": tuple(values.tolist())})
+        values = _residuals(*fit(noise.estimator or usual, "dgp.noise"))
+        changes["noise"] = noise.model_copy(update={"values": values})
     return dgp.model_copy(update=changes)

@@ -22,7 +22,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 import numpy as np
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.fitting import METHODS
+from hdreg_sim.estimators.catalogue import METHODS
 
 HERE = Path(__file__).resolve().parent
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))

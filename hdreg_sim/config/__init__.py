@@ -1,0 +1,1 @@
+"""From YAML and overrides to one config with its sweep. The only part that imports Hydra."""

@@ -1,0 +1,83 @@
+"""The methods by name, and building an estimator from its settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hdreg_sim.errors import InputError
+from hdreg_sim.external.code import Locate
+from hdreg_sim.external.estimator import PlugIn
+from hdreg_sim.fitting.estimator import Estimator, Procedure
+from hdreg_sim.fitting.rules import RULES, Rule
+from hdreg_sim.fitting.tuned import Tuned
+from hdreg_sim.inference.catalogue import INTERVALS
+from hdreg_sim.methods import components, elastic_net, lasso, ols, ridge, stepwise, subsets
+from hdreg_sim.settings import named, parse, spelt
+
+METHODS: dict[str, type[Estimator]] = {
+    "ols": ols.OLS,
+    "ridge": ridge.Ridge,
+    "lasso": lasso.Lasso,
+    "elastic_net": elastic_net.ElasticNet,
+    "relaxed_lasso": lasso.RelaxedLasso,
+    "lar": lasso.LeastAngle,
+    "stagewise": lasso.Stagewise,
+    "pcr": components.PCR,
+    "pls": components.PLS,
+    "best_subset": subsets.BestSubset,
+    "swap": subsets.Swap,
+    "forward": stepwise.Forward,
+    "backward": stepwise.Backward,
+    "stepwise": stepwise.Stepwise,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    f"{name}_1se": {"method": name, "tune": "cv_1se"}
+    for name in ("ridge", "lasso", "elastic_net", "pcr", "pls")
+}
+
+
+def presets() -> dict[str, dict[str, Any]]:
+    """The settings that each name stands for. Every method is a preset."""
+    return {name: {"method": name} for name in METHODS} | PRESETS
+
+
+def all_rules() -> dict[str, Rule]:
+    """Those that serve every method, then those that some methods have for themselves."""
+    rules = dict(RULES)
+    for method in METHODS.values():
+        if issubclass(method, Tuned):
+            rules |= {name: rule for name, rule in method.own_rules.items() if name not in rules}
+    return rules
+
+
+def longhand(settings: Any) -> dict[str, Any]:
+    """An estimator's settings as a mapping. A bare name is its method."""
+    if settings is None:
+        return {}
+    if isinstance(settings, str):
+        return {"method": settings}
+    if not isinstance(settings, Mapping):
+        raise InputError(f"must be a mapping of settings, such as {{lam: 1}}, not {settings!r}")
+    return dict(settings)
+
+
+def _procedure(settings: dict[str, Any], kind: type[Estimator]) -> Procedure:
+    written = INTERVALS.longhand(settings.get("interval", {}))
+    asked = {str(key).lower(): value for key, value in written.items()}
+    if spelt(asked.get("kind", "own")) == "own":
+        asked["kind"] = kind.usual_interval
+    return parse(INTERVALS.build, asked, "interval")
+
+
+def build_estimator(label: str, written: Any, locate: Locate) -> Estimator:
+    """Without `method`, the label names a preset. `locate` finds a plug-in's code."""
+    settings = longhand(written)
+    if "_target_" in settings:
+        return PlugIn.of({**settings, "interval": _procedure(settings, PlugIn)}, locate)
+    settings = {str(key).lower(): value for key, value in settings.items()}
+    known = presets()
+    preset = known[named("method", settings.pop("method", label), known)]
+    kind = METHODS[preset["method"]]
+    estimator = kind.model_validate({**preset, **settings, "interval": _procedure(settings, kind)})
+    # What a preset brings was not asked for, so it may give way without a word.
+    estimator.model_fields_set.difference_update(preset.keys() - settings.keys())
+    return estimator

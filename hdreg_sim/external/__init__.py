@@ -1,0 +1,1 @@
+"""Users' code, behind the same interfaces as ours."""

@@ -1,0 +1,1 @@
+"""What all estimators share: samples, their reduction, paths, tuning rules and the record."""

@@ -1,0 +1,208 @@
+"""What an estimator and a procedure are, and the one way in which they meet a block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from hdreg_sim.errors import InputError
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.fields import COEF
+from hdreg_sim.fitting.grid import Grid
+from hdreg_sim.fitting.record import Record, Status
+from hdreg_sim.fitting.search import Scores, Search
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.settings import Probability, Several, Versioned, summary_of
+
+VERSION = 1  # of what all fits share: the folds, the reduction, the rules and the losses
+Predictor = Callable[[Array], Array]  # from rows of X (m, p) to predictions (m,)
+
+
+@dataclass
+class Estimate:
+    """A block's record, with what a procedure or a report needs to know of how it came about."""
+
+    record: Record
+    chosen: Grid | None = None
+    search: Search | None = None
+    scores: Scores | None = None
+    index: Array | None = None  # of the chosen point in the search's grid
+    predictors: dict[int, Predictor] | None = None  # for the samples that have no coefficients
+
+
+class Procedure(Versioned):
+    """The estimator's own interval, if it has one."""
+
+    kind: str = "own"
+    level: Probability = 0.95
+
+    title: ClassVar[str] = "the estimator's own interval"  # as tables name it
+    replaces_own: ClassVar[bool] = False  # it takes the place of any interval of the estimator
+    gives_one: ClassVar[bool] = False  # it fills the interval's fields
+    refits: ClassVar[bool] = False  # it fits the estimator many more times
+    uses_sigma: ClassVar[bool] = False  # it takes the estimator's `sigma` as the noise's sd
+    tests_jointly: ClassVar[bool] = False  # it carries out a study's `tests`
+    exact_for_least_squares: ClassVar[bool] = False  # under normal noise
+
+    def check(self, estimator: "Estimator", setup: Setup) -> None:
+        """Refuse what cannot work. `setup` has only the columns that the estimator sees."""
+
+    def why_none(self, estimator: "Estimator", setup: Setup) -> str:
+        """Why there will be no interval, if that is known beforehand."""
+        if estimator.keeps_path:
+            return "a path has no intervals"
+        if estimator.gives_interval:
+            return ""
+        return "it has no interval of its own; ask for one with `interval`"
+
+    def apply(self, estimator: "Estimator", block: Block, estimate: Estimate) -> None:
+        """Fill fields of the estimate's record."""
+
+    def notes(self, estimator: "Estimator") -> list[str]:
+        """What the reader of a single fit must know."""
+        return []
+
+
+class Estimator(Versioned):
+    method: str
+    standardize: bool = True
+    intercept: bool = True
+    columns: Several[int | str] | None = None
+    interval: Procedure = Field(default_factory=Procedure)
+
+    # What it offers.
+    selects: ClassVar[bool] = False  # sets slopes to exactly zero
+    is_least_squares: ClassVar[bool] = False
+    has_normal_prior: ClassVar[bool] = False  # it is a posterior mean, and lam the prior precision
+    gives_interval: ClassVar[bool] = False  # it fills the interval's fields itself
+    usual_interval: ClassVar[str] = "own"  # the kind that it gets unasked
+    # How it is run.
+    leads: ClassVar[bool] = False  # fitted first, since others can then reuse its work
+    foreign: ClassVar[bool] = False  # a user's code, which may take any time, or crash
+
+    @property
+    def about(self) -> str:
+        """What a methods section says of it."""
+        return summary_of(self)
+
+    @property
+    def caveat(self) -> str:
+        """What is shown wherever its results are."""
+        return ""
+
+    @property
+    def keeps_path(self) -> bool:
+        return False
+
+    @property
+    def rows_per_fit(self) -> int:
+        """Of a record that has to be made without fitting."""
+        return 1
+
+    @property
+    def untuned(self) -> bool:
+        """Whether no rule chooses among its fits."""
+        return True
+
+    @property
+    def uses_folds(self) -> bool:
+        """Whether it is tuned on the study's own folds."""
+        return False
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is linear in y, tuning included, so that it has closed forms."""
+        return False
+
+    @property
+    def steady(self) -> bool:
+        """Whether the time of a fit can be foreseen from n and p."""
+        return not (self.interval.refits or self.foreign)
+
+    def paths_per_fit(self, n: int) -> float:
+        """A rough cost, for sizing blocks."""
+        return 1.0
+
+    def numbers_per_path(self, setup: Setup) -> int:
+        """A rough size, for sizing blocks."""
+        return 0
+
+    def other_rows(self, n: int) -> int:
+        """How many rows it draws beside the sample."""
+        return 0
+
+    def decided_by(self) -> dict[str, Any]:
+        """What its stored numbers depend on beside the samples, under names that users can read."""
+        return {
+            "its settings": self.compact(),
+            "this release's numerics": [VERSION, self.version, self.interval.version],
+        }
+
+    def seen(self, setup: Setup) -> tuple[int, ...]:
+        """The positions of the columns that it is given."""
+        return setup.find(self.columns) if self.columns else tuple(range(setup.p))
+
+    def narrowed(self, setup: Setup) -> Setup:
+        return setup.with_columns(self.seen(setup)) if self.columns else setup
+
+    def check(self, setup: Setup) -> None:
+        """Refuse what cannot work on samples of this shape."""
+        setup = self.narrowed(setup)
+        if setup.n <= self.intercept:
+            raise InputError("an intercept needs at least 2 rows")
+        self.interval.check(self, setup)
+        self.check_shape(setup)
+
+    def check_shape(self, setup: Setup) -> None:
+        """Its own checks. `setup` has only the columns that it sees."""
+
+    def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
+        """Fit each sample. `held` fixes the tuning values instead of choosing them."""
+        raise NotImplementedError
+
+    def linear_gain(self, block: Block, chosen: Grid | None) -> Array | None:
+        """g with slopes = Z'U diag(g) U'z, if they are linear in y at the chosen tuning."""
+        return None
+
+    def knots(self, block: Block) -> Array:
+        """The penalties at which one sample's path turns."""
+        raise InputError(f"the path of {self.method} is not piecewise linear")
+
+    def moves(self, block: Block) -> list[str]:
+        """The steps of one sample's walk."""
+        raise InputError("only a walk stopped by a test or by stepwise's criterion has moves")
+
+    def for_rows(self, rows: Array, setup: Setup) -> "Estimator":
+        """The estimator to refit, without an interval, on these rows, which `setup` describes."""
+        return self.model_copy(update={"interval": Procedure()})
+
+    def notes(self, block: Block, record: Record) -> list[str]:
+        """What the reader of a single fit must know."""
+        return [f"This fit {own.warning}." for own in record if own.warning and record[own][0] == 1]
+
+    def fit(self, block: Block) -> Estimate:
+        """Fit every sample, with the interval, and record it in the columns of the whole block."""
+        p = block.setup.p
+        columns = self.seen(block.setup) if self.columns else None
+        if columns:
+            block = block.with_columns(columns)
+        estimate = self.estimate(block)
+        record = estimate.record
+        finite = np.asarray(np.isfinite(record[COEF]).all(1))
+        finite[list(estimate.predictors or ())] = True
+        record.flag(~finite & record.usable, Status.NOT_FINITE, "the fit is not finite")
+        self.interval.apply(self, block, estimate)
+        if columns:
+            estimate.record = record.widened(columns, p)
+            estimate.predictors = {
+                sample: _on_columns(predict, columns)
+                for sample, predict in (estimate.predictors or {}).items()
+            }
+        return estimate
+
+
+def _on_columns(predict: Predictor, columns: tuple[int, ...]) -> Predictor:
+    return lambda X: predict(X[:, columns])

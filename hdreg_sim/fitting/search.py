@@ -1,0 +1,88 @@
+"""The points of a path, and the ways in which a tuning rule can score them."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.grid import Grid, pick
+from hdreg_sim.fitting.path import Path
+from hdreg_sim.fitting.splits import Folds, Split, splits
+from hdreg_sim.kernels.compiler import Array
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score for each point, the lower the better, with its folds if it has several."""
+
+    value: Array  # (samples, points)
+    fold_sums: Array | None = None  # (samples, folds, points), of squared errors
+    fold_sizes: Array | None = None
+    finished: Array | None = None  # (samples,): False where a fold's search gave up
+
+    def se(self, index: Array | None = None) -> Array | None:
+        """The standard error over the folds, as glmnet has it."""
+        if self.fold_sums is None or self.fold_sizes is None or len(self.fold_sizes) < 2:
+            return None
+        sizes = self.fold_sizes[:, None]
+        deviations = pick(self.fold_sums, index) / sizes - pick(self.value, index)[:, None]
+        variance = (sizes * deviations**2).sum(1) / sizes.sum()
+        return np.sqrt(variance / (len(sizes) - 1))
+
+    def near_best(self) -> Array:
+        """(samples, points): whether each is within one standard error, if any, of the least."""
+        best = self.value.argmin(1)
+        se = self.se(best)
+        return self.value <= pick(self.value, best) + (0.0 if se is None else se)
+
+    def simplest_near_best(self, width: int) -> Array:
+        """The one-standard-error rule, along the best point's branch of `width` points."""
+        branch = np.arange(self.value.shape[1]) // width
+        same_branch = branch == branch[self.value.argmin(1)][:, None]
+        return (self.near_best() & same_branch).argmax(1)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A path on the whole of each sample. It does not say which method made it."""
+
+    block: Block
+    grid: Grid
+    path: Path
+    trace: Callable[[Split, Grid], Path]  # the same path on other rows
+    key: Hashable  # equal for searches of one block that have the same path
+    intercept: bool
+    smooth: bool  # whether df is the trace of a linear smoother
+    noise_variance: Callable[[], Array]  # (samples,), from the full model
+    leave_one_out: Callable[["Search"], Array] | None = None  # a shortcut to those errors
+
+    @property
+    def n(self) -> int:
+        return self.block.setup.n
+
+    def fold_paths(self, folds: Folds) -> Iterator[tuple[Split, Path]]:
+        for split in splits(self.block, folds):
+            yield split, self.trace(split, self.grid.for_folds(split.shares))
+
+    def cross_validated(self, folds: Folds) -> Scores:
+        """The mean squared error on held-out rows."""
+        samples, points = len(self.block), self.grid.points
+
+        def compute() -> Scores:
+            sums, sizes = [], []
+            finished = np.ones(samples, bool)
+            for split, path in self.fold_paths(folds):
+                sums.append(path.held_out_errors().reshape(samples, -1, points))
+                sizes.append(split.sizes)
+                if path.finished is not None:
+                    finished &= path.finished.reshape(samples, -1).all(1)
+            fold_sums = sums[0] if len(sums) == 1 else np.concatenate(sums, axis=1)
+            fold_sizes = np.concatenate(sizes)
+            return Scores(fold_sums.sum(1) / fold_sizes.sum(), fold_sums, fold_sizes, finished)
+
+        return self.block.once(("errors", self.key, folds), compute)
+
+    def errors_on(self, X: Array, y: Array) -> Scores:
+        """The mean squared error on these rows."""
+        return Scores(self.path.errors_on(X, y) / y.shape[1])

@@ -1,0 +1,107 @@
+"""Cutting a block's rows into those that are fitted and those that are held out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.setup import renumbered
+from hdreg_sim.fitting.training import Training, reduce
+from hdreg_sim.kernels.compiler import Array
+
+Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
+BATCH_BYTES = 2**25  # of the folds that are reduced at once
+KEPT_BYTES = 2**28  # up to here, reduced folds are kept for the block's other estimators
+
+
+def held_out(share: float, units: int) -> int:
+    return max(round(share * units), 1)
+
+
+def fold_labels(block: Block, folds: Folds) -> Array:
+    """Each row's fold, from 0, as (samples, n). A held-out share is fold 0."""
+    if isinstance(folds, tuple):
+        if len(folds) > block.setup.n:  # they are those of the whole sample
+            assert block.rows is not None
+            folds = renumbered(np.array(folds)[block.rows[0]])
+        return np.tile(folds, (len(block), 1))
+    order = block.order()
+    if isinstance(folds, int):
+        labels = order % folds
+    else:
+        labels = order >= held_out(folds, block.setup.units)
+    if block.setup.groups:
+        labels = labels[:, block.setup.groups]
+    return np.ascontiguousarray(labels, np.int64)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each sample of a block, with each of some folds left out in turn; by default, with none.
+
+    Its items are the first sample's folds, then the second's, and so on.
+    """
+
+    block: Block
+    folds: Folds | None = None
+    left_out: range = range(0)
+    kept: bool = True
+
+    @property
+    def labels(self) -> Array:
+        assert self.folds is not None
+        return labels_once(self.block, self.folds)
+
+    @property
+    def sizes(self) -> Array:
+        """How many rows each fold holds out. All samples have folds of the same sizes."""
+        return np.bincount(self.labels[0], minlength=self.left_out.stop)[list(self.left_out)]
+
+    @property
+    def shares(self) -> Array:
+        """The share of a sample's rows that each fold's fit is given."""
+        n = self.block.setup.n
+        return (n - self.sizes) / n if self.left_out else np.ones(1)
+
+    def training(self, standardize: bool, intercept: bool) -> Training:
+        """The items, reduced."""
+        block = self.block
+        if not self.left_out:
+            return block.full(standardize, intercept)
+
+        def compute() -> Training:
+            folds = np.array(self.left_out)
+            return reduce(
+                block.X, block.y, self.labels, folds, standardize=standardize, intercept=intercept
+            )
+
+        key = ("folds", self.folds, self.left_out, standardize, intercept)
+        return block.once(key, compute) if self.kept else compute()
+
+    def rows(self, fold: int, held: bool = False) -> Array:
+        """The positions (samples, m) of the rows that a fold's fit is given, or is not."""
+        wanted = (self.labels == fold) if held else (self.labels != fold)
+        return np.nonzero(wanted)[1].reshape(len(self.block), -1)
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows themselves that are fitted, as a block for each fold."""
+        if not self.left_out:
+            yield self.block
+        for fold in self.left_out:
+            yield self.block.with_rows(self.rows(fold))
+
+
+def labels_once(block: Block, folds: Folds) -> Array:
+    return block.once(("labels", folds), lambda: fold_labels(block, folds))
+
+
+def splits(block: Block, folds: Folds) -> Iterator[Split]:
+    """All the folds, in batches that fit in memory."""
+    n, p = block.X.shape[1:]
+    count = 1 if isinstance(folds, float) else int(labels_once(block, folds)[0].max()) + 1
+    bytes_each = 8 * p * (min(n, p) + n // count + 100)  # reduced rows, held-out rows and a path
+    step = max(1, BATCH_BYTES // bytes_each)
+    kept = bytes_each * count * len(block) <= KEPT_BYTES
+    for first in range(0, count, step):
+        yield Split(block, folds, range(first, min(first + step, count)), kept)

@@ -1,0 +1,188 @@
+"""A batch of standardised training sets, with the decompositions that methods share."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from scipy.linalg import svd
+
+from hdreg_sim.kernels.compiler import EPS, Array
+from hdreg_sim.kernels.reduction import ALIASED, cross_products, training_sets
+from hdreg_sim.memo import Memo
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Z Z' = U diag(d) U', with d falling, and zero beyond the rank. `along` is U'z."""
+
+    d: Array
+    U: Array
+    along: Array
+    rank: Array
+    # Z'U cancels where Z is ill-conditioned, so those items keep it from their SVD.
+    delicate: Array
+    axes: Array
+
+    def reciprocal(self, lam: Array) -> Array:
+        """1 / (d + lam) as (items, directions, points), and zero beyond the rank."""
+        shifted = np.where(self.d > 0, self.d, np.inf)[:, :, None] + lam[:, None, :]
+        return np.reciprocal(shifted, out=shifted)
+
+
+@dataclass
+class Training(Memo):
+    """For each item, |y - Xb|^2 = |z - Zb|^2 + rest, where X is centred and scaled."""
+
+    Z: Array  # (items, rows, p); triangular if `tall`
+    z: Array
+    xy: Array  # Z'z
+    mean: Array  # of the columns of X, then of y
+    scale: Array
+    length: Array  # of each column of Z
+    rest: Array
+    n: Array  # the rows that each item was reduced from
+    rank_bound: Array
+    X_test: Array  # the held-out rows, on the same scale
+    y_test: Array
+    tall: bool
+    intercept: bool
+
+    def __len__(self) -> int:
+        return len(self.Z)
+
+    @property
+    def p(self) -> int:
+        return int(self.Z.shape[2])
+
+    @property
+    def rank(self) -> Array:
+        return self.rank_bound if self.tall else self.spectrum.rank
+
+    @property
+    def tss(self) -> Array:
+        return (self.z**2).sum(1) + self.rest
+
+    @property
+    def gram(self) -> Array:
+        """Z'Z, or an empty array when working with Z itself is cheaper."""
+
+        def compute() -> Array:
+            side = self.p if self.p <= 2 * self.Z.shape[1] else 0
+            G = np.empty((len(self), side, side))
+            if side:
+                cross_products(self.Z, G)
+            return G
+
+        return self.once("gram", compute)
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.once("spectrum", self._decompose)
+
+    def _decompose(self) -> Spectrum:
+        d, U = np.linalg.eigh(self.Z @ self.Z.mT)
+        d, U = d[:, ::-1].copy(), U[:, :, ::-1].copy()
+        rank = np.minimum(self.rank_bound, (self.length > 0).sum(1))
+        # Cross-products square the condition number; past 1e7 they would cost the answer digits.
+        delicate = d[np.arange(len(d)), np.maximum(rank - 1, 0)] < 1e-7 * d[:, 0]
+        axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
+        for item, own in zip(np.flatnonzero(delicate), axes):
+            left, singular, right = _svd(self.Z[item], self.length[item])
+            U[item], d[item, : len(singular)] = left, singular**2
+            own[:, : len(singular)] = right * singular
+        if delicate.any() and not self.tall:
+            rank[delicate] = np.minimum(rank[delicate], self.take(delicate)._scaled_rank())
+        d[np.arange(d.shape[1]) >= rank[:, None]] = 0.0
+        return Spectrum(d, U, (self.z[:, None] @ U)[:, 0], rank, delicate, axes)
+
+    def _scaled_rank(self) -> Array:
+        length = np.where(self.length > 0, self.length, np.inf)
+        singular = np.linalg.svd(self.Z / length[:, None], compute_uv=False)
+        offset = np.abs(self.mean[:, :-1]) / (length * self.scale) * np.sqrt(self.n)[:, None]
+        return (singular > np.clip(4 * EPS * offset.max(1), ALIASED, 1e-5)[:, None]).sum(1)
+
+    def scores(self, X: Array) -> Array:
+        """X Z'U: rows of a standardised design, in the directions of the spectrum."""
+        spectrum = self.spectrum
+        scores = X @ self.Z.mT @ spectrum.U
+        if len(spectrum.axes):
+            scores[spectrum.delicate] = X[spectrum.delicate] @ spectrum.axes
+        return scores
+
+    def combine(self, weights: Array) -> Array:
+        """Z'U weights: slopes (items, p, points), from their parts in those directions."""
+        spectrum = self.spectrum
+        slopes = self.Z.mT @ (spectrum.U @ weights)
+        if len(spectrum.axes):
+            slopes[spectrum.delicate] = spectrum.axes @ weights[spectrum.delicate]
+        return slopes
+
+    @property
+    def directions(self) -> Array:
+        """The unit right singular vectors of Z, as columns; zero beyond the rank."""
+        root = np.sqrt(self.spectrum.reciprocal(np.zeros((len(self), 1))))
+        return self.once("directions", lambda: self.combine(root * np.eye(root.shape[1])))
+
+    def left_vectors(self, X: Array) -> Array:
+        """The left singular vectors of the standardised X that this set was reduced from."""
+        if self.tall:
+            reciprocal = self.spectrum.reciprocal(np.zeros((len(self), 1)))
+            return self.standardise(X) @ self.combine(reciprocal * np.eye(self.p))
+        U, n = self.spectrum.U * (self.spectrum.d > 0)[:, None], X.shape[1]
+        if not self.intercept:
+            return U
+        total = U.sum(1, keepdims=True)  # undo the reflection that removed the first row
+        return np.concatenate([-total / np.sqrt(n), U - total / (n + np.sqrt(n))], axis=1)
+
+    def standardise(self, X: Array) -> Array:
+        return (X - self.mean[:, None, :-1]) / self.scale[:, None]
+
+    def original(self, slopes: Array) -> Array:
+        """Standardised slopes (items, ..., p) as intercept and slopes in the original units."""
+        spread = (slice(None),) + (None,) * (slopes.ndim - 2)
+        coef = np.empty((*slopes.shape[:-1], self.p + 1))
+        np.divide(slopes, self.scale[spread], out=coef[..., 1:])
+        mean = self.mean[spread]
+        coef[..., 0] = mean[..., -1] - (coef[..., 1:] * mean[..., :-1]).sum(-1)
+        return coef
+
+    def take(self, items: Array | slice) -> "Training":
+        parts: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
+        parts.update({k: v[items] for k, v in parts.items() if isinstance(v, np.ndarray)})
+        return Training(**parts)
+
+
+def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
+    """Z = U diag(s) V', with U square.
+
+    Where the columns' lengths differ, the small singular values keep their digits only if the
+    longest come first and the slower QR iteration is used.
+    """
+    order, present = np.argsort(-length, kind="stable"), length[length > 0]
+    driver = "gesvd" if present.max() > 100 * present.min() else "gesdd"
+    V, singular, U = svd(
+        Z[:, order].T, len(Z) > len(order), lapack_driver=driver, check_finite=False
+    )
+    return U.T, singular, V[np.argsort(order)] * (length > 0)[:, None]
+
+
+def reduce(
+    X: Array, y: Array, labels: Array, folds: Array, *, standardize: bool, intercept: bool
+) -> Training:
+    """The training sets that leave out the rows labelled with each of `folds` in turn."""
+    samples, n, p = X.shape
+    counts = (labels[0] == folds[:, None]).sum(1)  # all samples have folds of the same sizes
+    held = int(counts.max())
+    items = samples * len(folds)
+    tall = n - held - intercept >= p
+    rows = p if tall else max(n - intercept - int(counts.min()), 1)
+    Z, z = np.empty((items, rows, p)), np.empty((items, rows))
+    xy, scale, length = np.empty((3, items, p))
+    mean, rest, sizes = np.empty((items, p + 1)), np.empty(items), np.empty((items, 2), np.int64)
+    X_test, y_test = np.empty((items, held, p)), np.empty((items, held))
+    training_sets(
+        X, y, labels, folds, intercept, standardize, tall,
+        Z, z, xy, mean, scale, length, rest, sizes, X_test, y_test,
+    )  # fmt: skip
+    m, rank = np.ascontiguousarray(sizes.T)
+    return Training(Z, z, xy, mean, scale, length, rest, m, rank, X_test, y_test, tall, intercept)

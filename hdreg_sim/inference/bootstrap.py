@@ -1,0 +1,155 @@
+"""The residual bootstrap: resample the residuals, refit, and read off the refits' quantiles."""
+
+from collections.abc import Callable
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field as Setting
+
+from hdreg_sim.errors import InputError
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.estimator import Estimate, Estimator
+from hdreg_sim.fitting.fields import COEF, DF, EDGE, LOWER, SE, UPPER
+from hdreg_sim.fitting.implied import with_contrasts
+from hdreg_sim.fitting.least_squares import smoother
+from hdreg_sim.fitting.record import Field, Status
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.inference.interval import Interval
+from hdreg_sim.kernels.compiler import Array
+
+BATCH_NUMBERS = 2**19  # of the resamples that are refitted at once
+PATH_ROWS = 1000  # a tuned refit takes as much memory as so many more rows would
+MAX_NUMBERS = 200_000_000  # resamples x p
+NO_DF = 1e-6  # fewer residual df than this are rounding
+Refit = Callable[[Array], Array]  # from responses (count, n) to coefficients (count, 1 + p)
+
+
+class Bootstrap(Interval):
+    resamples: int = Setting(999, ge=19, le=10**6)
+    retune: bool = False
+
+    refits = True
+    reflected: ClassVar[bool] = True  # basic limits, as against percentile ones
+
+    @property
+    def corrects_residuals(self) -> bool:
+        return False
+
+    def check(self, estimator: Estimator, setup: Setup) -> None:
+        super().check(estimator, setup)
+        if estimator.is_least_squares and setup.p + estimator.intercept >= setup.n:
+            raise InputError(
+                f"n = {setup.n} and p = {setup.p} leave no residual df, so nothing to resample"
+            )
+        if self.resamples * setup.p > MAX_NUMBERS:
+            raise InputError(f"resamples x p is more than the limit of {MAX_NUMBERS:,}")
+        if self.retune and estimator.untuned:
+            raise InputError("'retune' has no effect where no rule does the tuning; remove it")
+
+    def notes(self, estimator: Estimator) -> list[str]:
+        if estimator.is_least_squares:
+            return []
+        return ["Bootstrap intervals around a biased fit do not hold their nominal level."]
+
+    def fields(self, estimator: Estimator, block: Block, estimate: Estimate) -> dict[Field, Array]:
+        record, contrasts = estimate.record, block.setup.contrasts
+        coef = record[COEF]
+        fitted = coef[:, :1] + (block.X @ coef[:, 1:, None])[:, :, 0]
+        residuals = self._residuals(estimator, block, estimate, fitted)
+        point = with_contrasts(coef, contrasts)
+        lower, upper, se = np.full((3, *point.shape), np.nan)
+        tails = np.array([1 - self.level, 1 + self.level]) / 2
+        refitter = _Refitter(estimator, block, estimate, self.retune)
+        for i in np.flatnonzero(record.usable & np.isfinite(coef).all(1)).tolist():
+            rng = block.streams.generator("bootstrap", block.replicates[i])
+            refit, refits = refitter.of_sample(i), []
+            for first in range(0, self.resamples, refitter.batch):
+                shape = (min(refitter.batch, self.resamples - first), block.setup.n)
+                refits.append(refit(fitted[i] + residuals[i][rng.integers(shape[1], size=shape)]))
+            draws = np.sort(with_contrasts(np.vstack(refits), contrasts).T)
+            if np.isnan(draws).any():
+                failed = np.arange(len(coef)) == i
+                record.flag(failed, Status.ERROR, "the fit to a bootstrap resample failed")
+                continue
+            low, high = _quantiles(draws, tails)
+            lower[i] = 2 * point[i] - high if self.reflected else low
+            upper[i] = 2 * point[i] - low if self.reflected else high
+            se[i] = draws.std(1, ddof=1)
+        return {LOWER: lower, UPPER: upper, SE: se}
+
+    def _residuals(
+        self, estimator: Estimator, block: Block, estimate: Estimate, fitted: Array
+    ) -> Array:
+        record, n = estimate.record, block.setup.n
+        df = record[DF] if DF in record else np.count_nonzero(record[COEF][:, 1:], axis=1)
+        residual_df = n - estimator.intercept - df
+        message = "the fit leaves no residual df, so nothing to resample"
+        record.flag((residual_df < NO_DF) & record.usable, Status.ERROR, message)
+        residuals = block.y - fitted
+        if self.corrects_residuals:
+            residuals -= residuals.mean(1, keepdims=True)
+            residuals *= np.sqrt(n / np.maximum(residual_df, NO_DF))[:, None]
+        return residuals
+
+
+class _Refitter:
+    """Refits a sample's design to other responses: by one product, where the fit is linear."""
+
+    def __init__(self, estimator: Estimator, block: Block, estimate: Estimate, retune: bool):
+        self.estimator, self.block = estimator, block
+        self.held = estimate.chosen
+        self.gain = None
+        if retune and EDGE in estimate.record:
+            self.held = None
+        else:
+            self.gain = estimator.linear_gain(block, self.held)
+        n, p = block.X.shape[1:]
+        each = n if self.gain is not None else (n + PATH_ROWS) * p
+        self.batch = max(1, BATCH_NUMBERS // each)
+
+    def of_sample(self, i: int) -> Refit:
+        estimator, block = self.estimator, self.block
+        if self.gain is not None:
+            full = block.full(estimator.standardize, estimator.intercept)
+            L = smoother(full, block.X[i], i, self.gain[i])
+            return lambda y: y @ L
+
+        def refit(y: Array) -> Array:
+            held = self.held.take(np.full(len(y), i)) if self.held else None
+            record = estimator.estimate(block.with_responses(i, y), held).record
+            return np.where(record.usable[:, None], record[COEF], np.nan)
+
+        return refit
+
+
+def _quantiles(ordered: Array, levels: Array) -> Array:
+    """The (B + 1) q-th of B sorted values in each row: the 25th and 975th of 999."""
+    count = ordered.shape[1]
+    place = np.clip((count + 1) * levels - 1, 0, count - 1)
+    below = np.minimum(place.astype(int), count - 2)
+    return (ordered[:, below] + (place - below) * (ordered[:, below + 1] - ordered[:, below])).T
+
+
+class BasicBootstrap(Bootstrap):
+    """Residual bootstrap, basic (reflected) limits."""
+
+    residuals: Literal["corrected", "raw"] = "corrected"
+
+    title = "basic bootstrap interval"
+
+    @property
+    def corrects_residuals(self) -> bool:
+        return self.residuals == "corrected"
+
+
+class PercentileBootstrap(BasicBootstrap):
+    """Residual bootstrap, percentile limits."""
+
+    title = "percentile bootstrap interval"
+    reflected = False
+
+
+class NotesBootstrap(Bootstrap):
+    """Saavedra's section 2.1.5: basic limits from raw residuals. It under-covers."""
+
+    title = "the notes' bootstrap interval"

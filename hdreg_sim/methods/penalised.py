@@ -1,0 +1,168 @@
+"""Methods that are tuned by a penalty, and their grids."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field as Setting
+
+from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.estimator import Estimate
+from hdreg_sim.fitting.fields import DF
+from hdreg_sim.fitting.grid import LAM, Grid, common
+from hdreg_sim.fitting.least_squares import least_squares
+from hdreg_sim.fitting.path import LinearPath
+from hdreg_sim.fitting.record import Field
+from hdreg_sim.fitting.search import Search
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.training import Training
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.methods.method import Method
+from hdreg_sim.settings import NonNegative, Several, Share
+
+CUT_SHORT = Field("cut_short", warning="chose a penalty at the edge of a grid that could go on")
+# A fit is saturated once least squares could lower its RSS / n by under this share of its error.
+SATURATED = 0.01
+NULL_DF = 0.01  # a fit with fewer df than this is as good as the null model
+DEEPEST = 1e-10  # below this share of its top, a penalty is lost in the rounding of X'y
+BISECTIONS = 60  # enough to narrow a bracket to the last bit
+MARGIN = 30.0  # on the log scale: how far the bracket reaches beyond the automatic grid
+
+
+def sparse_depth(n: int, p: int) -> float:
+    """The share of its top at which a sparse method's grid first ends, as in glmnet."""
+    return 1e-2 if p > n else 1e-4
+
+
+class Penalised(Method):
+    lam: Several[NonNegative] | None = None
+    df: Several[NonNegative] | None = None
+    fraction: Several[Share] | None = None
+    points: int = Setting(100, ge=2, le=10_000)
+
+    point_settings: ClassVar[tuple[str, ...]] = ("lam", "df", "fraction")
+
+    def reach(self, full: Training) -> tuple[Array, Array]:
+        """The penalties that give the null model, and a nearly unpenalised one."""
+        raise NotImplementedError
+
+    @property
+    def may_go_on(self) -> bool:
+        """Whether its grid is automatic, and may end before the fit is saturated."""
+        return self.selects and not self.given(*self.point_settings)
+
+    @property
+    def is_linear(self) -> bool:
+        return super().is_linear and (self.keeps_path or not self.fraction)
+
+    def idle(self) -> dict[str, str]:
+        idle = super().idle()
+        if self.given(*self.point_settings) or self.finds_own_point:
+            idle["points"] = "without an automatic grid"
+        return idle
+
+    def numbers_per_path(self, setup: Setup) -> int:
+        given = self.given(*self.point_settings)
+        points = len(getattr(self, given[0])) if given else self.points
+        return points * self.branches * (setup.p + 4)
+
+    def each_branch(self) -> Iterator[Self]:
+        """The method at each value of its second parameter."""
+        yield self
+
+    def with_penalty(self, lam: Array, full: Training) -> Grid:
+        """One branch."""
+        return Grid({LAM: lam})
+
+    def grid(self, block: Block, stretches: int = 1) -> Grid:
+        """An automatic grid covers its usual span `stretches` times over, in the same steps."""
+        full = self.full(block)
+        return Grid.joined(
+            [
+                branch.with_penalty(branch.penalties(full, block.setup, stretches), full)
+                for branch in self.each_branch()
+            ]
+        )
+
+    def penalties(self, full: Training, setup: Setup, stretches: int) -> Array:
+        if self.lam:
+            return common(sorted(set(self.lam), reverse=True), len(full))
+        if targets := self.df or self.fraction:
+            return self.locate(full, setup, sorted(set(targets)))
+        high, low = self.reach(full)
+        span = np.log(np.divide(low, high, out=np.ones(len(full)), where=high > 0))
+        steps = np.linspace(0, stretches, stretches * (self.points - 1) + 1)
+        return high[:, None] * np.exp(span[:, None] * steps)
+
+    def locate(self, full: Training, setup: Setup, targets: list[float]) -> Array:
+        """The penalties at which df, or the L1 fraction, reaches each target. By bisection."""
+        top, bottom = (np.log(np.maximum(end, 1e-150))[:, None] for end in self.reach(full))
+        high = top + np.full(len(targets), MARGIN)
+        low = bottom - np.full(len(targets), MARGIN)
+        whole = np.abs(least_squares(full).slopes).sum(1)[:, None] if self.fraction else 1.0
+        for _ in range(BISECTIONS):
+            middle = (high + low) / 2
+            grid = self.with_penalty(np.exp(middle), full)
+            path = self.path(full, grid, setup)
+            reached = np.abs(path.slopes()).sum(2) if self.fraction else path.df(grid)
+            over = reached > whole * np.array(targets)
+            high = np.where(over, high, middle)
+            low = np.where(over, middle, low)
+        never_reached = high < bottom - (MARGIN - 1)
+        return np.where(never_reached, 0.0, np.exp(high))
+
+    def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
+        estimate = super().estimate(block, held)
+        return self._gone_on(estimate, 1) if self.may_go_on else estimate
+
+    def _gone_on(self, estimate: Estimate, stretches: int) -> Estimate:
+        """Tune again on a longer grid, in the samples whose last point could still be beaten."""
+        search, scores = estimate.search, estimate.scores
+        if scores is None or search is None or estimate.chosen is None:
+            return estimate
+        block, width = search.block, search.grid.width
+        if sparse_depth(block.setup.n, block.setup.p) ** (stretches + 1) < DEEPEST:
+            return estimate
+        last = scores.value.argmin(1) // width * width + width - 1
+        open_ended = scores.near_best()[np.arange(len(block)), last] & estimate.record.usable
+        samples = np.flatnonzero(self._unsaturated(estimate, last, open_ended))
+        if not len(samples):
+            return estimate
+        some = block.take(samples)
+        longer = self.choose(self.search(some, self.grid(some, stretches + 1)))
+        longer = self._gone_on(longer, stretches + 1)
+        done = longer.record.usable  # elsewhere the shorter grid stands
+        if len(block) == 1:
+            return longer if done[0] else estimate
+        assert longer.chosen
+        record = estimate.record.replaced(samples[done], longer.record.take(done))
+        return Estimate(record, estimate.chosen.replaced(samples[done], longer.chosen.take(done)))
+
+    def _unsaturated(self, estimate: Estimate, index: Array, among: Array) -> Array:
+        """Those `among` the samples whose fit at `index` is still far from least squares."""
+        search, scores = estimate.search, estimate.scores
+        assert search and scores and isinstance(search.path, LinearPath)
+        if not among.any():
+            return among
+        full = search.path.training
+        rss = search.path.rss(index)[:, 0]
+        error = scores.value.min(1) if self.rule.estimates_error else rss / full.n
+        negligible = SATURATED * full.n * error
+        among = among & (rss - full.rest > negligible)  # no fit has an RSS below `rest`
+        if among.any() and not full.tall:
+            among = among & (rss - least_squares(full).rss > negligible)
+        return among
+
+    def choose(self, search: Search) -> Estimate:
+        estimate = super().choose(search)
+        index, width = estimate.index, search.grid.width
+        if estimate.scores and index is not None and width > 1:
+            place = index % width
+            too_high = self._unsaturated(estimate, index, place == width - 1)
+            too_low = place == 0
+            if self.given(*self.point_settings):
+                too_low &= estimate.record[DF] > NULL_DF
+            else:
+                too_low[:] = False  # an automatic grid starts at the null model
+            estimate.record[CUT_SHORT] = too_high | too_low
+        return estimate

@@ -1,0 +1,73 @@
+"""What a metric declares of itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from hdreg_sim.fitting.record import Axis, Field
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.metrics.draws import ALL, Chunk, Draws, WithError
+from hdreg_sim.settings import summary_of
+
+LOWER_IS_BETTER, HIGHER_IS_BETTER = -1, 1
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Rows of the summary. A metric may give several, and may bring others' with it."""
+
+    metric: str
+    terms: Sequence[str]
+    found: WithError
+    moment: int = 0  # the highest moment of the estimate that it averages
+    note: str = ""
+
+
+Measures = Callable[[Draws], Iterator[Measure]]
+PerReplicate = Callable[[Draws, Chunk], Array]  # (points, 1, replicates)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    about: str
+    measures: Measures
+    # The value in each replicate, if the metric is its mean. Such metrics can be paired.
+    per_replicate: PerReplicate | None = None
+    moment: int = 0  # as a Measure's, for `per_replicate`
+    better: int = 0
+    needs: tuple[Field, ...] = ()  # those that are implied by a record, and not stored
+    brings: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()  # the keys of a study that it uses
+    # How it is shown.
+    rate: bool = False  # it lies between 0 and 1
+    count: bool = False  # it counts columns, so never gets a log scale
+    headline: bool = False  # it can lead a report
+    parts: tuple[str, str] | None = None  # the squared bias and the variance that it splits into
+    by_truth: bool = False  # `all` would mislead, so tables show `active` and `inactive`
+    nominal: bool = False  # it should equal the interval's level
+    overall: bool = True  # its `all` belongs in the main table
+
+    @property
+    def uses_interval(self) -> bool:
+        return any(own.axis == Axis.TERM for own in self.needs)
+
+
+def metric(**declared: Any) -> Callable[[Measures], Metric]:
+    """Declare a metric by its measures. The function gives its name and description."""
+    return lambda measures: Metric(measures.__name__, summary_of(measures), measures, **declared)
+
+
+def _mean(name: str, value: PerReplicate, moment: int, draws: Draws) -> Iterator[Measure]:
+    yield Measure(name, [ALL], draws.mean(lambda chunk: value(draws, chunk)), moment)
+
+
+def mean_over_replicates(name: str, about: str, value: PerReplicate, **declared: Any) -> Metric:
+    measures = partial(_mean, name, value, declared.get("moment", 0))
+    return Metric(name, about, measures, value, **declared)
+
+
+def mean_metric(**declared: Any) -> Callable[[PerReplicate], Metric]:
+    """Declare a metric by its value in each replicate."""
+    return lambda value: mean_over_replicates(value.__name__, summary_of(value), value, **declared)

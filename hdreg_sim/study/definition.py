@@ -1,0 +1,153 @@
+"""A study: its options, and every scenario of its sweep, all checked before any work starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdreg_sim.config.axes import Point, shown
+from hdreg_sim.config.compose import Composed, StudySource, composed
+from hdreg_sim.config.keys import Config, delete, leaves, look_up
+from hdreg_sim.config.references import has_reference, resolved, resolved_in
+from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.settings import parse, refuse_ignored
+from hdreg_sim.study.builder import Builder
+from hdreg_sim.study.options import Options
+from hdreg_sim.study.scenario import Scenario, ScenarioSettings
+
+OPTIONS = Options.__pydantic_fields__
+SETTINGS = ScenarioSettings.__pydantic_fields__
+
+
+@dataclass(frozen=True)
+class Study:
+    options: Options
+    config: Config  # running it, beside its sources and data, gives the same results
+    swept: list[str]
+    scenarios: list[Scenario]
+    sources: dict[str, bytes]  # the user's plug-ins and group files, by relative name
+    code_folder: Path  # where those were found
+    data_folder: Path | None  # where its data files are looked for, if it has any
+
+
+@dataclass(frozen=True)
+class _Built:
+    scenario: Scenario
+    config: Config
+
+
+def _options(config: Config, swept: list[str], built: list[_Built]) -> Options:
+    """References in them are those of the scenarios, which must agree."""
+    given = {key: config[key] for key in OPTIONS if key in config}
+    for key, value in given.items():
+        if has_reference(value):
+            found = [resolved_in(config | one.config, key, value) for one in built]
+            if any(other != found[0] for other in found):
+                raise InputError(f"{key}: refers to a swept key, but is one for the whole study")
+            given[key] = found[0]
+    options = parse(Options.model_validate, given)
+    parse(options.table.check, swept, "table")
+    return options
+
+
+def _build(found: Composed, builder: Builder, config: Config, points: list[Point]) -> list[_Built]:
+    swept = list(dict.fromkeys(key for point in points for key in point))
+    built = []
+    for number, point in enumerate(points, 1):
+        try:
+            edited = resolved(found.editor.apply(config, point.items()))
+            values = {
+                key: look_up(edited, key)
+                if key not in point or has_reference(point[key])
+                else point[key]
+                for key in swept
+            }
+            settings = {key: value for key, value in edited.items() if key in SETTINGS}
+            cells = {key: shown(value) for key, value in values.items()}
+            built.append(_Built(builder.scenario(number, cells, settings), settings))
+        except InputError as error:
+            if not point:
+                raise
+            where = ", ".join(f"{key}={shown(value)}" for key, value in point.items())
+            raise InputError(f"{error} (in scenario {number}: {where})") from None
+    return built
+
+
+def _ignored_everywhere(built: list[_Built]) -> dict[str, str]:
+    ignored = [one.scenario.ignored() for one in built]
+    candidates = {key: why for own in ignored for key, why in own.items()}
+
+    def is_used(key: str) -> bool:
+        return any(
+            key not in own and look_up(one.config, key) is not None
+            for one, own in zip(built, ignored)
+        )
+
+    return {key: why for key, why in candidates.items() if not is_used(key)}
+
+
+def _check_survival(keys: list[str], built: list[_Built]) -> None:
+    """An override that another has removed from every scenario would have no effect."""
+    for key in keys:
+        is_setting = "." in key and key.split(".")[0] in SETTINGS
+        if is_setting and all(look_up(one.config, key) is None for one in built):
+            raise InputError(f"{key}: has no effect, since another override replaces it")
+
+
+def _superseded(found: Composed, key: str, swept_settings: set[str]) -> bool:
+    """Whether a setting of the file lost its effect only to an override beside it."""
+    if key in found.overridden or key in swept_settings or look_up(found.written, key) is None:
+        return False
+    parent = key.rpartition(".")[0]
+    if not parent:
+        return bool(found.overridden)
+    return any(other.startswith(f"{parent}.") for other in (*found.overridden, *swept_settings))
+
+
+def _with_usual(config: Config) -> Config:
+    """A kept config shows the defaults that matter most."""
+    usual: dict[str, Any] = {key: SETTINGS[key].default for key in ("replicates", "seed")}
+    if config.get("target_mcse"):
+        del usual["replicates"]
+    config = {"name": config["name"], **usual, **config}
+    config.setdefault("metrics", list(SETTINGS["metrics"].default))
+    return config
+
+
+def load_study(
+    source: StudySource, overrides: Sequence[str] = (), refuse_idle: bool = True
+) -> Study:
+    found = composed(source, overrides)
+    config = found.config
+    for key in config.keys() - {*OPTIONS, *SETTINGS}:
+        raise unknown("key", key, [*OPTIONS, *SETTINGS, "sweep", "cases"])
+    points = list(found.axes.points(config))
+    swept = list(dict.fromkeys(key for point in points for key in point))
+    for key in swept:
+        if key.split(".")[0] in OPTIONS:
+            raise InputError(f"{key} changes no number, so there is nothing to sweep")
+    builder = Builder(found.folder, found.editor.library.folder)
+    built = _build(found, builder, config, points)
+    options = _options(config, swept, built)
+
+    if refuse_idle:
+        swept_settings = {
+            key for point in points for pair in point.items() for key, _ in leaves(*pair)
+        }
+        _check_survival(found.overridden, built)
+        for key, why in (_ignored_everywhere(built) | options.ignored()).items():
+            if not _superseded(found, key, swept_settings):
+                refuse_ignored({key: why})
+            delete(config, key)
+
+    scenarios = [one.scenario for one in built]
+    reads_data = any(s.process.design.needs_real_data for s in scenarios)
+    return Study(
+        options=options,
+        config=_with_usual(config) | found.axes.as_config(),
+        swept=swept,
+        scenarios=scenarios,
+        sources=builder.sources | found.editor.library.chosen,
+        code_folder=builder.code_folder,
+        data_folder=found.folder if reads_data else None,
+    )

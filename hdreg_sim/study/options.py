@@ -1,0 +1,59 @@
+"""The settings of a study that never change a number."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hdreg_sim.data.source import Name
+from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.settings import Count, Settings, Several, named
+
+BACKENDS = {
+    "auto": "Threads, or processes when the study has plug-ins or many scenarios.",
+    "threading": "Threads in this process: no start-up cost.",
+    "loky": "Worker processes.",
+    "dask": "dask.distributed: a local cluster, or the one at `scheduler`.",
+    "sequential": "No workers at all.",
+}
+
+
+class Layout(Settings):
+    """The main table: which of estimator, metric, term and the swept keys are rows and columns."""
+
+    rows: Several[str] | None = None
+    columns: Several[str] | None = None
+    metrics: Several[str] | None = None
+    terms: Several[Name] | None = None
+
+    def check(self, swept: Sequence[str]) -> None:
+        dimensions = ["estimator", "metric", "term", *swept]
+        for key in (*(self.rows or ()), *(self.columns or ())):
+            if key not in dimensions:
+                raise unknown("row or column", key, dimensions)
+
+
+class Options(Settings):
+    name: Annotated[Name, Field(max_length=100)]
+    question: str | None = None
+    n_jobs: int | None = None
+    backend: Annotated[str, BeforeValidator(lambda name: named("backend", name, BACKENDS))] = "auto"
+    scheduler: str | None = None
+    block_size: Count | None = None
+    report: bool = True
+    table: Layout = Field(default_factory=Layout)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.n_jobs == 0:
+            raise InputError("n_jobs: must not be 0; leave it out to use all cores")
+        if self.scheduler and self.backend not in ("auto", "dask"):
+            raise InputError("scheduler: needs backend=dask")
+        return self
+
+    def idle(self) -> dict[str, str]:
+        if self.scheduler:
+            return {"n_jobs": "beside a scheduler, whose workers are all used"}
+        if self.backend == "sequential" and self.n_jobs != 1:
+            return {"n_jobs": "under backend=sequential"}
+        return {}

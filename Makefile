@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench
+.PHONY: run test test-lowest pins bench
 
 run: .venv/installed
 	$(BIN)/hdreg-sim $(ARGS)
@@ -12,6 +12,16 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# The tests again, with each of our own dependencies at the lowest version that we declare.
+test-lowest: .venv/installed-dev
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install -q --python .venv-lowest --resolution lowest-direct -e '.[dask,sklearn,test]'
+	.venv-lowest/bin/pytest -q -n auto --maxprocesses 4
+
+pins: .venv/installed-dev
+	$(BIN)/python tests/test_pins.py
 
 bench: .venv/installed-dev
 	$(BIN)/python tests/benchmarks/bench.py $(ARGS)

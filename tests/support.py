@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hdreg_sim.estimators.catalogue import METHODS
-
 ROOT = Path(__file__).parents[1]
 ORACLES = ROOT / "tests" / "oracles"
+INPUTS = ROOT / "tests" / "inputs"
 COMMAND = [sys.executable, "-m", "hdreg_sim"]
 
 
@@ -40,6 +39,8 @@ def sample(n, p, seed=0, rho=0.5):
 
 def cross_validated(method, folds):
     """The settings that tune a method by cross-validation, if it is tuned at all."""
+    from hdreg_sim.estimators.catalogue import METHODS
+
     return {"tune": "cv", "folds": folds} if "folds" in METHODS[method].model_fields else {}
 
 
@@ -77,3 +78,18 @@ def agrees(found, truth, errors=4):
         found,
         truth,
     )
+
+
+SPARSE = {
+    "dgp": {"n": 100, "p": 20, "beta": {"kind": "first", "s": 3}},
+    "replicates": 100,
+    "report": False,
+    "estimators": ["ridge"],
+    "metrics": ["mse"],
+}
+
+
+def study_file(name="study.yaml", **changes):
+    """A small sparse study, with some keys replaced."""
+    Path(name).write_text(json.dumps({**SPARSE, **changes}))
+    return name

@@ -130,7 +130,7 @@ class _Gathered:
         self.config, self.axes, self.editor = config, axes, editor
         self.fixed: list[Change] = []
         self.swept: Config = {}
-        self.removed: dict[str, bool] = {}  # whether each was among the axes
+        self.removed: dict[str, bool] = {}  # whether each was swept or overridden
 
     def add(self, override: Override) -> None:
         key, values = override.key, override.values
@@ -143,9 +143,10 @@ class _Gathered:
             so_far = self.editor.apply(self.config, self.fixed)
             values = [self.editor.extended(so_far, key, value) for value in values]
         was_swept = self.axes.make_room(self.config, replace(override, values=values))
+        was_given = was_swept or key in self.swept or key in dict(self.fixed)
         self._replace_earlier(override)
         if not values:
-            self.removed[key] = was_swept
+            self.removed[key] = was_given
         elif override.sweeps:
             self.swept[key] = values
         else:
@@ -157,7 +158,11 @@ class _Gathered:
         adds_up = override.key != "estimators" and _has_mapping(override.values)
         for key in same:
             earlier = self.swept.pop(key, None)
-            if earlier and (override.sweeps or adds_up or _has_mapping(earlier)):
+            if (
+                earlier
+                and override.values
+                and (override.sweeps or adds_up or _has_mapping(earlier))
+            ):
                 raise InputError(
                     f"{override.key} is set again after it was swept, so that sweep would vanish. "
                     f"To cross two settings, sweep each by its own dotted key"
@@ -177,8 +182,8 @@ class _Gathered:
             if label := left_out(self.config, picked, key):
                 raise InputError(f"{key}: '{label}' is not among the estimators that were picked")
         config = self.editor.apply(self.config, self.fixed)
-        for key, was_swept in self.removed.items():
-            if not (delete(config, key) or was_swept):
+        for key, was_given in self.removed.items():
+            if not (delete(config, key) or was_given):
                 raise InputError(f"~{key}: there is no such key to remove")
         return config
 

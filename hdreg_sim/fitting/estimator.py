@@ -136,8 +136,9 @@ class Estimator(Versioned):
 
     def decided_by(self) -> dict[str, Any]:
         """What its stored numbers depend on beside the samples, under names that users can read."""
+        idle = self.idle()
         return {
-            "its settings": self.compact(),
+            "its settings": {key: own for key, own in self.compact().items() if key not in idle},
             "this release's numerics": [VERSION, self.version, self.interval.version],
         }
 

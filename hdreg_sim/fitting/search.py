@@ -30,6 +30,11 @@ class Scores:
         variance = (sizes * deviations**2).sum(1) / sizes.sum()
         return np.sqrt(variance / (len(sizes) - 1))
 
+    def among(self, start: int, stop: int) -> "Scores":
+        """Those of some consecutive points."""
+        sums = None if self.fold_sums is None else self.fold_sums[:, :, start:stop]
+        return Scores(self.value[:, start:stop], sums, self.fold_sizes, self.finished)
+
     def near_best(self) -> Array:
         """(samples, points): whether each is within one standard error, if any, of the least."""
         best = self.value.argmin(1)

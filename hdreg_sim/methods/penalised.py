@@ -123,9 +123,12 @@ class Penalised(Method):
         block, width = search.block, search.grid.width
         if sparse_depth(block.setup.n, block.setup.p) ** (stretches + 1) < DEEPEST:
             return estimate
-        last = scores.value.argmin(1) // width * width + width - 1
-        open_ended = scores.near_best()[np.arange(len(block)), last] & estimate.record.usable
-        samples = np.flatnonzero(self._unsaturated(estimate, last, open_ended))
+        open_ended = np.zeros(len(block), bool)
+        for first in range(0, search.grid.points, width):  # any branch may hold the best point
+            could_win = scores.among(first, first + width).near_best()[:, -1]
+            last = np.full(len(block), first + width - 1)
+            open_ended |= self._unsaturated(estimate, last, could_win & estimate.record.usable)
+        samples = np.flatnonzero(open_ended)
         if not len(samples):
             return estimate
         some = block.take(samples)

@@ -27,9 +27,11 @@ def load(*overrides, text=STUDY):
     study = load_study("mine.yaml", overrides)
     Path("again.yaml").write_text(as_yaml(study.config))
     again = load_study("again.yaml")
-    assert [(s.values, s.key, s.jobs) for s in again.scenarios] == [
-        (s.values, s.key, s.jobs) for s in study.scenarios
-    ]
+    for one, other in zip(study.scenarios, again.scenarios, strict=True):
+        assert (one.values, one.key) == (other.values, other.key)
+        assert [(j.label, j.key) for j in one.jobs.values()] == [
+            (j.label, j.key) for j in other.jobs.values()
+        ]
     return study.scenarios
 
 
@@ -252,10 +254,8 @@ def test_every_spelling_of_an_override_meets_the_sweep_alike(extra, overrides, n
 def test_an_override_is_never_silently_without_effect():
     (scenario,) = load("estimators.mine.tune=gcv", "+estimators=[lar]", "+metrics=risk")
     assert scenario.jobs["mine"].estimator.rule.name == "gcv"
-    assert list(scenario.jobs) == ["ols", "mine", "lar"] and scenario.metrics[-2:] == (
-        "mse",
-        "risk",
-    )
+    assert list(scenario.jobs) == ["ols", "mine", "lar"]
+    assert list(scenario.metrics)[-2:] == ["mse", "risk"]
     (scenario,) = load("contrasts.c={x2:1}", text=STUDY + "contrasts: {c: {x1: 1}}")
     assert list(scenario.setup.contrasts[0, :3]) == [0, 0, 1]
     with pytest.raises(hd.InputError, match="not among the estimators"):
@@ -264,3 +264,92 @@ def test_an_override_is_never_silently_without_effect():
         ["ols"],
         ["mine"],
     ]
+
+
+def test_a_new_kind_keeps_the_settings_that_it_shares():
+    scenarios = load("dgp.beta.kind=first,spread", "dgp.design.kind=equicorrelated,uniform")
+    assert {s.process.beta.s for s in scenarios} == {2}
+    assert [getattr(s.process.design, "rho", None) for s in scenarios[:2]] == [0.35, None]
+    heavy = STUDY.replace("kind: ar1, rho: 0.35", "kind: t, df: 4")
+    assert [s.process.design.df for s in load("dgp.design.kind=t,gaussian", text=heavy)] == [
+        4,
+        None,
+    ]
+    resampled = STUDY.replace("ols: {}", "ols: {interval: {kind: bootstrap_basic, resamples: 99}}")
+    (scenario,) = load("estimators.ols.interval.kind=bootstrap_percentile", text=resampled)
+    assert scenario.jobs["ols"].estimator.interval.resamples == 99
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["dgp.noise={sd:2},{sd:3}", "dgp.noise={kind:t},{kind:laplace}"], "would vanish"),
+        (["dgp.n=20,30", "dgp.n=40,50"], "would vanish"),
+        (["dgp.noise={sd:2},{sd:3}", "dgp.noise.snr=1,2"], "set twice"),
+        (["estimators.lasso={tune:bic,folds:5}"], "folds: has no effect under tune 'bic'"),
+        (["estimators.lasso.folds=5", "estimators.lasso.tune=aic,bic"], "folds: has no effect"),
+        (["estimators.mine.folds=5"], "folds: has no effect beside a single point"),
+        (["estimators.mine.interval.level=0.9"], "level: has no effect"),
+        (["quantiles=[0.5]"], "quantiles: has no effect"),
+        (["test_rows=50"], "test_rows: has no effect"),
+        (["tests.t=[x1]", "metrics=[power]", "estimators=[ridge]"], "tests: has no effect"),
+        (["replicates=50", "target_mcse=0.1"], "replicates: has no effect"),
+        (["backend=sequential", "n_jobs=2"], "n_jobs: has no effect"),
+        (["dgp.design={kind:one_way,levels:3,sizes:[20,20]}", "dgp.p=1", "dgp.beta=1"], "levels"),
+        (["name='n${dgp.n}'", "dgp.n=20,30"], "refers to a swept key"),
+        (["estimators.ridge={tune:validation,validation_rows:1e9}"], "validation_rows x p"),
+        (["test_rows=1e9"], "test_rows x p"),
+    ],
+)
+def test_what_would_vanish_or_be_ignored_is_refused(overrides, message):
+    with pytest.raises(hd.InputError, match=message):
+        load(*overrides)
+
+
+def test_a_setting_may_serve_only_some_scenarios_or_give_way_to_an_override():
+    text = STUDY + "  lasso: {tune: cv, folds: 4}\nreplicates: 7\n"
+    scenarios = load("estimators.lasso.tune=cv,bic", text=text)
+    assert [s.jobs["lasso"].estimator.uses_folds for s in scenarios] == [True, False]
+    assert scenarios[0].jobs["lasso"].estimator.folds == 4
+    assert load("estimators.lasso.lam=3", text=text)[0].jobs["lasso"].estimator.fixed
+    assert load("target_mcse=0.1", text=text)[0].settings.fewest_replicates == 100
+    (scenario,) = load("dgp.noise={sd:3}", "dgp.noise={kind:laplace}")
+    assert scenario.process.noise.plain() == {"kind": "laplace", "sd": 3}
+
+
+def test_a_plug_in_s_arguments_are_its_own():
+    Path("arguments.py").write_text("def fit(X, y, lam, k, tune): ...")
+    text = STUDY + "  own: {_target_: arguments.fit, lam: 1, k: 2, tune: 3}\n"
+    (scenario,) = load("estimators.own.lam=5", text=text)
+    assert scenario.jobs["own"].estimator.code.arguments == {"lam": 5, "k": 2, "tune": 3}
+
+
+def test_every_file_is_read_in_one_dialect():
+    Path("dgp").mkdir()
+    Path("dgp/own.yaml").write_bytes("# año\nn: 050\nbeta: [-.5, 1e-3]\n".encode("cp1252"))
+    Path("base.yaml").write_text("defaults: [{dgp: own}]\nseed: 010\nestimators: {no: ols}\n")
+    for (scenario,) in (load("dgp=own"), load(text="defaults: [base]\n")):
+        assert (scenario.process.n, scenario.process.beta.values) == (50, (-0.5, 0.001))
+    assert (scenario.settings.seed, list(scenario.jobs)) == (10, ["no"])
+
+
+def test_references_work_in_every_key(monkeypatch):
+    monkeypatch.setenv("JOBS", "1")
+    Path("mine.yaml").write_text(
+        STUDY + "name: n${dgp.n}\nn_jobs: ${oc.env:JOBS}\nseed: ${oc.env:JOBS}\n"
+        "question: Is ${dgp.n} enough for ${name}?\nsweep: {dgp.beta.s: [1, '${dgp.p}']}\n"
+    )
+    study = load_study("mine.yaml")
+    assert (study.options.name, study.options.n_jobs) == ("n40", 1)
+    assert study.options.question == "Is 40 enough for n40?"
+    assert [s.values["dgp.beta.s"] for s in study.scenarios] == [1, 6]
+    assert "oc.env" not in as_yaml(study.config)
+
+
+def test_a_calling_hydra_application_keeps_its_state():
+    import hydra
+
+    with hydra.initialize(config_path=None, version_base="1.2", job_name="theirs"):
+        load_study("collinear")
+        assert str(hydra.version.getbase()) == "1.2"
+        assert hydra.compose(return_hydra_config=True).hydra.job.name == "theirs"

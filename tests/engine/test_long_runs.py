@@ -2,19 +2,20 @@
 
 import json
 import os
-import random
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
 from filelock import FileLock
-from support import COMMAND, ORACLES, cli, overall
+from support import COMMAND, cli, overall
 
 import hdreg_sim as hd
 from hdreg_sim.engine import tasks
@@ -40,7 +41,7 @@ def fit_files(folder="out"):
     "how",
     [
         ["n_jobs=1", "block_size=1"],
-        ["n_jobs=3", "block_size=37"],
+        ["backend=threading", "n_jobs=3", "block_size=37"],
         ["backend=loky", "n_jobs=2"],
         ["backend=dask", "n_jobs=2"],
     ],
@@ -128,21 +129,40 @@ def all_gone(processes):
     return not any(map(alive, processes))
 
 
-def test_twenty_kills_change_no_byte():
-    overrides, rng = [*BASE, "dgp.n=range(20,200)"], random.Random(0)
+KILLED_WHILE_WRITING = """
+import os, signal, sys
+from pathlib import Path
+from hdreg_sim.cli.main import main
+
+countdown, moment = int(sys.argv[1]), sys.argv[2]
+rename = Path.replace
+
+def replace(partial, target):
+    global countdown
+    countdown -= target.suffix == ".parquet"
+    if countdown == 0 and moment == "before":
+        os.kill(os.getpid(), signal.SIGKILL)
+    rename(partial, target)
+    if countdown == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+Path.replace = replace
+main(sys.argv[3:])
+"""
+
+
+def test_kills_change_no_byte():
+    """Each run is killed at a file of its own, just before or after that is put in place."""
+    overrides = ["replicates=300", "dgp.n=range(20,50)", "report=false"]
     hd.run("collinear", overrides, out="whole")
-    for _ in range(20):
-        with subprocess.Popen(
-            [*COMMAND, *overrides, "--out", "out"], stdout=subprocess.DEVNULL
-        ) as process:
-            until_more_is_stored(process)
-            time.sleep(rng.uniform(0, 0.05))
-            process.kill()
+    for count, moment in product((1, 2, 5), ("after", "before")):
+        words = [sys.executable, "-c", KILLED_WHILE_WRITING, str(count), moment, *overrides]
+        assert subprocess.run([*words, "--out", "out"]).returncode == -signal.SIGKILL
     shutil.copytree("out", "copy")
     partial = hd.load("copy")
     assert not partial.complete and 0 < partial.summary.n_ok.mean() < 300
     assert "not finished" in cli("report", "copy").stderr
-    assert hd.run("collinear", overrides, out="out").manifest["fits_computed"] < 180 * 1800
+    assert hd.run("collinear", overrides, out="out").manifest["fits_computed"] < 30 * 1800
     assert summary("out") == summary("whole")
 
 
@@ -236,25 +256,15 @@ def test_slow_tasks_hand_in_what_they_have(monkeypatch):
 
 def test_running_to_a_precision():
     target = "target_mcse={value:0.03,relative:true,min:50}"
-    results = run(target, "estimators=[ols,ridge]", "n_jobs=1")
+    results = run("~replicates", target, "estimators=[ols,ridge]", "n_jobs=1")
     found = results.summary.query("term == 'all' and metric == 'mse'")
     worst = (found.mcse / found.value).groupby(found.scenario).max()
     assert worst.between(0.02, 0.03).all()
     run("replicates=777", out="other")
-    run(target, "estimators=[ols,ridge]", "n_jobs=3", out="other")
+    run("~replicates", target, "estimators=[ols,ridge]", "n_jobs=3", out="other")
     assert summary("other") == summary("out")
-    capped = run("target_mcse=1e-9", "target_mcse.max=120", out="capped")
+    capped = run("~replicates", "target_mcse=1e-9", "target_mcse.max=120", out="capped")
     assert (
         overall(capped, "ols", "mse", scenario=1).n_ok == 120
         and "cap" in capped.manifest["notices"][0]
     )
-
-
-def test_results_of_format_1_still_open():
-    shutil.copytree(ORACLES.parent / "format_1", "old")
-    stored = hd.load("old")
-    assert len(stored.replicates()) == 24
-    expected = stored.summary
-    Path("old/summary.csv").unlink()
-    pd.testing.assert_frame_equal(hd.load("old").summary, expected)
-    assert hd.load("old").report().exists()

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
-from support import ORACLES, close, sample
+from support import INPUTS, ORACLES, SPARSE, close, overall, sample
 
 import hdreg_sim as hd
 from hdreg_sim.estimators.catalogue import METHODS
@@ -159,3 +159,71 @@ def test_a_search_that_is_cut_short_says_so():
         assert hd.fit(*sample(60, 30), "best_subset", k=8, work_limit=1e4).status == "unfinished"
     with pytest.warns(UserWarning, match="max_steps"):
         assert hd.fit(X, y, "stagewise", lam=1, max_steps=5).status == "unfinished"
+
+
+def test_each_oracle_is_the_best_by_its_own_loss_and_says_which():
+    rules = {"in_sample_loss": "oracle", "loss": "oracle_risk", "distance": "oracle_mse"}
+    grid = {"method": "lasso", "lam": np.geomspace(400, 1, 30), "columns": range(1, 71)}
+    estimators = {rule: {**grid, "tune": rule} for rule in (*rules.values(), "cv", "path")}
+    dgp = {"n": 40, "p": 80, "design": "ar1", "beta": 1, "noise": {"snr": 5}}
+    results = hd.run({**SPARSE, "dgp": dgp, "estimators": estimators, "replicates": 10})
+    fits = results.replicates()
+    fits["distance"] = ((fits[[f"x{j + 1}" for j in range(80)]] - 1) ** 2).sum(axis=1)
+    least = fits.query("estimator == 'path'").groupby("replicate")[list(rules)].min()
+    for loss, rule in rules.items():
+        close(fits[fits.estimator == rule][loss], least[loss])
+    assert "in-sample loss" in overall(results, "oracle", "mse").note
+    assert "in-sample loss" in " ".join(repr(results).split())
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e-30, 1e20])
+def test_the_default_elastic_net_is_free_of_the_units_of_y(factor):
+    data = pd.read_csv(INPUTS / "prices.csv")
+    design, dollars = data.drop(columns="y"), data.y
+    usual, other = (hd.fit(design, dollars * f, "elastic_net_1se") for f in (1, factor))
+    close(other.coef, factor * usual.coef)
+    values = usual.path.values
+    close(values["l1"] / values["l2"], np.full(100, 2 * dollars.std(ddof=0)))
+    assert hd.fit(design, dollars, "elastic_net", lam=5).alpha == 0.5
+
+
+@pytest.mark.parametrize("method", ["lasso", "lar", "relaxed_lasso", "elastic_net"])
+def test_an_automatic_grid_goes_on_while_its_end_could_win(method):
+    data = pd.read_csv(INPUTS / "spectra.csv")
+    fit = hd.fit(data, "y", method)
+    lam = fit.path.values["lam"]
+    long = hd.fit(
+        data,
+        "y",
+        method,
+        lam=lam.max() * np.geomspace(1, 1e-6, 298),
+        **({"alpha": fit.alpha} if fit.alpha else {}),
+    )
+    assert fit.path.score.min() < 1.001 * long.path.score.min() < 0.05
+    assert not any("edge" in note for note in fit.notes)
+
+
+def test_a_grid_that_went_on_does_not_depend_on_the_block():
+    dgp = {"n": 20, "p": 40, "beta": {"kind": "first", "s": 2}, "noise": {"sd": 0.3}}
+    interval = {"kind": "bootstrap_percentile", "resamples": 19}
+    estimators = {"lasso": {"interval": interval}, "elastic_net_1se": {}, "relaxed_lasso": {}}
+    study = {**SPARSE, "dgp": dgp, "estimators": estimators, "replicates": 12}
+    together, singly = (hd.run(study, [f"block_size={size}"]) for size in (12, 1))
+    assert together.replicates().equals(singly.replicates())
+    lengths = {
+        len(hd.fit((one := hd.replay(singly.folder, r + 1)).X, one.y, "lasso").path.df)
+        for r in range(12)
+    }
+    assert len(lengths) > 1
+
+
+def test_only_an_edge_that_cuts_the_search_short_is_warned_of():
+    def warns(response, method, **settings):
+        fit = hd.fit(X, response, method, **settings)
+        assert fit.edge
+        return any("edge" in note for note in fit.notes)
+
+    noise = y - hd.fit(X, y).predict(X)
+    assert not any(warns(noise, method) for method in ("lasso", "ridge"))
+    assert not any(warns(y, method, tune="naive") for method in ("lasso", "ridge"))
+    assert warns(y, "ridge", lam=[1e3, 1e4]) and warns(noise, "ridge", lam=[1, 2])

@@ -1,6 +1,7 @@
 """Metrics against their definitions and closed forms, and the calibration of their errors."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from support import agrees, close, overall, row
@@ -284,3 +285,64 @@ def test_a_rate_of_one_does_not_meet_a_target_by_itself():
         target_mcse=target,
     )
     assert overall(results, "ols", "coverage").n_ok >= 500
+
+
+def test_an_estimator_is_never_credited_with_another_s_interval():
+    estimators = {
+        "zero": {"method": "lasso", "lam": 1e6},
+        "asked": {"method": "lasso", "lam": 1e6, "interval": "least_squares"},
+        "ols": {},
+    }
+    results = run(estimators=estimators, replicates=50, metrics=["coverage", "power", "model_se"])
+    zero = results.summary.query("estimator == 'zero'")
+    assert list(zero.metric) == ["coverage", "power", "model_se"] and zero.value.isna().all()
+    assert zero.note.str.contains("no interval of its own").all()
+    asked = overall(results, "asked", "coverage", term="x1")
+    assert asked.value == overall(results, "ols", "coverage", term="x1").value
+    assert "least-squares" in asked.note
+
+
+def test_active_and_inactive_average_within_each_replicate():
+    results = run(
+        estimators={"a": {"method": "lasso", "interval": "naive_t"}},
+        replicates=200,
+        metrics=["coverage", "power", "width", "selection_rate", "bias", "mse"],
+    )
+    fits, beta = results.replicates(), np.array(SMALL["beta"])
+    b, lower, upper = (
+        fits[[form.format(j) for j in range(1, 5)]].to_numpy()
+        for form in ("x{}", "lower[x{}]", "upper[x{}]")
+    )
+    by_slope = {
+        "coverage": (lower <= beta) & (beta <= upper),
+        "power": (lower > 0) | (upper < 0),
+        "width": upper - lower,
+        "selection_rate": b != 0,
+        "bias": b - beta,
+        "mse": (b - beta) ** 2,
+    }
+    for metric, values in by_slope.items():
+        for term, members in (("active", beta != 0), ("inactive", beta == 0)):
+            found, each = overall(results, "a", metric, term=term), values[:, members].mean(1)
+            close([found.value, found.mcse], [each.mean(), stats.sem(each)])
+
+
+def test_a_term_of_the_user_s_keeps_the_name_active():
+    results = run(
+        estimators=["ols"], replicates=20, metrics=["mse"], contrasts={"active": [1, 1, 0, 0]}
+    )
+    assert set(results.summary.term) >= {"active", "active slopes", "inactive slopes"}
+    assert not results.summary.duplicated(["term", "metric"]).any()
+
+
+def test_all_tables_agree_on_which_errors_exist():
+    results = run(
+        dgp={"n": 100, "p": 101, "beta": 1},
+        estimators=["ols", "ridge"],
+        replicates=20,
+        metrics=["mse"],
+    )
+    assert np.isnan(overall(results, "ols", "mse").mcse)
+    paired = row(results.comparisons, estimator="ridge")
+    assert paired.ratio < 1 and np.isnan([paired.ratio_mcse, paired.difference_mcse]).all()
+    assert pd.isna(row(results.comparisons, estimator="ols").tied_with_best)

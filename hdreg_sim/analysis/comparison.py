@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hdreg_sim.analysis.describe import Tables
-from hdreg_sim.data.dataset import Rows
+from hdreg_sim.data.dataset import CodedRows
 from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.estimators.base import Estimator
 from hdreg_sim.estimators.block import Block
@@ -167,7 +167,7 @@ def tuning_tables(fits: dict[str, Fit], block: Block) -> Tables:
         yield "paths", pd.concat(paths).drop_duplicates(["estimator", "term", "at"])
 
 
-def prediction_table(fits: dict[str, Fit], rows: Rows) -> Any:
+def prediction_table(fits: dict[str, Fit], rows: CodedRows) -> Any:
     table = pd.DataFrame(np.nan, index=range(len(rows.X)), columns=list(fits))
     for label, fit in fits.items() if rows.complete.any() else ():
         table.loc[rows.complete, label] = fit.predict(rows.X[rows.complete])

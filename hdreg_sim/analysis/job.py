@@ -9,9 +9,10 @@ import pandas as pd
 from pydantic import Field
 
 from hdreg_sim.analysis import comparison, describe
-from hdreg_sim.data.dataset import Dataset, Rows, open_table
+from hdreg_sim.data.columns import DataTable
+from hdreg_sim.data.dataset import Dataset
+from hdreg_sim.data.reading import from_frame, open_table
 from hdreg_sim.data.source import Name, Source
-from hdreg_sim.data.table import Table, from_frame
 from hdreg_sim.engine.pool import worker_count
 from hdreg_sim.errors import InputError
 from hdreg_sim.estimators.blas import one_thread
@@ -53,10 +54,10 @@ class Analysis:
     def __init__(self, job: Job, folder: Path, frames: dict[str, Any]) -> None:
         """`frames` has data frames that stand in for `file`, `test_file` or `predict_file`."""
 
-        def table(key: str) -> Table | None:
+        def table(key: str, like: DataTable | None = None) -> DataTable | None:
             if key in frames:
-                return from_frame(frames[key])
-            return open_table(job, folder, getattr(job, key)) if getattr(job, key) else None
+                return from_frame(frames[key], job)
+            return open_table(job, folder, getattr(job, key), like) if getattr(job, key) else None
 
         if not job.given("response", "formula"):
             raise InputError("say what to predict, with --response or --formula")
@@ -66,27 +67,14 @@ class Analysis:
         self.job, self.dataset = job, Dataset(main, job)
         dataset, self.notes = self.dataset, self.dataset.notes
         self.test, self.new = dataset.test, None
-        if other := table("test_file"):
+        if other := table("test_file", like=main):
             if job.train_column:
                 raise InputError("give a test file or a train column, not both")
-            rows = dataset.encode(other, response=True)
-            if not rows.complete.any() or rows.y is None:
-                raise InputError(f"{other.source} has no complete row")
-            self.test = Rows(
-                rows.X[rows.complete], rows.y[rows.complete], rows.complete[rows.complete]
-            )
-            if missing := int((~rows.complete).sum()):
-                self.notes.append(f"Dropped {missing} test rows with missing values.")
-        if other := table("predict_file"):
-            rows = dataset.encode(other)
-            places = np.searchsorted(other.lines, sorted(other.gaps))  # empty rows keep their place
-            self.new = Rows(
-                np.insert(rows.X, places, np.nan, 0), None, np.insert(rows.complete, places, False)
-            )
-            if missing := int((~self.new.complete).sum()):
-                self.notes.append(
-                    f"{missing} rows to predict have missing values; their predictions are empty."
-                )
+            self.test = dataset.test_rows(other)
+            self.notes += self.test.notes
+        if other := table("predict_file", like=main):
+            self.new = dataset.encode(other)
+            self.notes += self.new.notes
         if job.scale:
             self._scale_all_rows()
         self.setup = setup_of(dataset)

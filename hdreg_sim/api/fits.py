@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hdreg_sim.analysis.linear_model import LinearModel
     from hdreg_sim.data.dataset import Dataset
 
-CODING = ("response", "formula", "factors", "exclude", "reference")
+CODING = ("response", "formula", "factors", "exclude", "reference", "missing", "na_level")
 
 
 def _data(
@@ -43,11 +43,12 @@ def _data(
     if y is not None or not hasattr(X, "columns") or not coding.keys() & {"response", "formula"}:
         raise InputError("give X and y, or a data frame with response= or formula=")
     from hdreg_sim.data.dataset import Dataset
+    from hdreg_sim.data.reading import from_frame
     from hdreg_sim.data.source import Source
-    from hdreg_sim.data.table import from_frame
     from hdreg_sim.study.real_data import setup_of
 
-    dataset = Dataset(from_frame(X), parse(Source.model_validate, coding))
+    source = parse(Source.model_validate, coding)
+    dataset = Dataset(from_frame(X, source), source)
     if not dataset.intercept:
         settings.setdefault("intercept", False)
     setup = setup_of(dataset)
@@ -69,15 +70,17 @@ class FrameFit(Fit):
     def __init__(self, estimator: Estimator, block: Block, dataset: "Dataset") -> None:
         super().__init__(estimator, block)
         self._dataset = dataset
-        for note in dataset.notes:
+        for note in dataset.cautions:
             warnings.warn(note, stacklevel=3)
 
     def predict(self, X: Any) -> Any:
-        from hdreg_sim.data.table import from_frame
+        from hdreg_sim.data.reading import from_frame
 
         if not hasattr(X, "columns"):
             return super().predict(X)
-        rows = self._dataset.encode(from_frame(X))
+        rows = self._dataset.encode(from_frame(X, self._dataset.source))
+        for note in rows.notes:
+            warnings.warn(note, stacklevel=2)
         return np.where(rows.complete, super().predict(np.nan_to_num(rows.X)), np.nan)
 
 
@@ -151,6 +154,6 @@ def prostate() -> Any:
     """The prostate data of Stamey et al. (1989) as a data frame, with the usual `train` column."""
     import pandas as pd
 
-    from hdreg_sim.data.table import PROSTATE
+    from hdreg_sim.data.reading import PROSTATE
 
     return pd.read_csv(PROSTATE, engine="pyarrow")

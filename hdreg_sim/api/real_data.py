@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hdreg_sim.analysis.job import Analysis, Job, Outcome
-from hdreg_sim.data.table import as_parquet
+from hdreg_sim.data.reading import as_parquet
 from hdreg_sim.engine.folder import claimed, command_line, new_folder, read_manifest, write_manifest
 from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.estimators.fit import Fit

@@ -63,7 +63,7 @@ def _fit() -> argparse.ArgumentParser:
     parser.add_argument(
         "data",
         metavar="FILE",
-        help="CSV, TSV, xlsx or Parquet; a YAML config; or a bundled one, such as prostate",
+        help="CSV, TSV, xlsx, Parquet or Stata; a YAML config; or a bundled one, such as prostate",
     )
     parser.add_argument(
         "overrides", nargs="*", metavar="key=value", help="such as 'estimators=[ols,lasso]'"
@@ -104,6 +104,28 @@ def _fit() -> argparse.ArgumentParser:
         dest="predict_file",
         metavar="FILE",
         help="rows to predict, into predictions.csv",
+    )
+    parser.add_argument(
+        "--group", metavar="COLUMN", help="rows that share its value stay together in every fold"
+    )
+    parser.add_argument(
+        "--missing",
+        action="append",
+        metavar="MARK",
+        help="another mark of a missing value, such as -999 (repeatable)",
+    )
+    # A default of None leaves the value in a YAML config as it is.
+    parser.add_argument(
+        "--na-level",
+        action="store_true",
+        default=None,
+        help="a factor's missing values form a level, and their rows are kept",
+    )
+    parser.add_argument(
+        "--no-header",
+        action="store_true",
+        default=None,
+        help="the first row is data; the columns are then x1, x2, ...",
     )
     parser.add_argument("--sheet", help="the workbook's sheet, if several hold tables")
     parser.add_argument(

@@ -17,6 +17,10 @@ class Source(Settings):
     exclude: Several[Name] | None = None
     reference: dict[str, Name] = Field(default_factory=dict)
     train_column: Name | None = None
+    group: Name | None = None  # rows that share its value stay together in every fold
+    missing: Several[Name] | None = None  # marks of a missing value, beside the usual ones
+    na_level: bool = False
+    no_header: bool = False
     sheet: Name | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.data.dataset import Dataset, open_table
+from hdreg_sim.data.dataset import Dataset
+from hdreg_sim.data.reading import open_table
 from hdreg_sim.data.source import Source
 from hdreg_sim.dgp.coefficients import Fitted, Listed
 from hdreg_sim.dgp.given_rows import RealRows

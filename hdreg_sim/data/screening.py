@@ -1,0 +1,70 @@
+"""Columns and rows that are not what a regression takes them for: identifiers, and totals."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.data.dates import date_formats
+from hdreg_sim.errors import InputError
+
+_ID = re.compile(r"(?i)(.*[_ .])?id|id[_ .].*")
+_COUNTER = re.compile(r"(?i)(.*[_ .])?(lp\.?|row|rowid|index|obs|no\.?|nr\.?)")
+MANY_LEVELS = 20  # more than this, with under two rows for each, cannot be estimated
+MANY_GROUPS = 10  # fewer repeated labels are more likely treatments than subjects
+ENOUGH_COLUMNS = 20  # to recognise a row of totals
+ROUNDING = 0.01  # how far, in standard deviations, a printed total may be from the true one
+
+
+def carries_nothing(table: DataTable, name: str) -> bool:
+    """Whether a column is empty, or only tells the rows apart."""
+    column = table.columns[name]
+    if column.missing.all():
+        return True
+    if column.numeric:  # 1, 2, 3 may be times or doses, so the name must agree
+        if not (_ID.fullmatch(name) or _COUNTER.fullmatch(name)):
+            return False
+        return bool((np.diff(np.sort(column.values["."][~column.missing])) == 1).all())
+    words = column.words()[~column.missing]
+    distinct = len(set(words))
+    varied = distinct == len(words) > 2 or distinct > max(MANY_LEVELS, len(words) / 2)
+    return varied and not date_formats(words)
+
+
+def identifier_notes(table: DataTable, inputs: set[str], aside: set[str]) -> list[str]:
+    """Notes on the columns that may name subjects. `aside` are those excluded or declared."""
+    notes = []
+    for name, column in table.columns.items():
+        if column.numeric and not (name in aside or _ID.fullmatch(name)):
+            continue
+        if column.numeric and (column.values["."] % 1 > 0).any():
+            continue
+        words = column.words()[~column.missing]
+        repeats = pd.Series(words).duplicated(keep=False).sum()
+        if len(set(words)) >= MANY_GROUPS and repeats > len(words) / 2 and not date_formats(words):
+            notes.append(
+                f"'{name}' repeats {len(set(words))} labels. If they name subjects, the prediction "
+                f"errors are too small unless you give --group {name}."
+            )
+        elif column.numeric and name in inputs and name not in aside:
+            notes.append(f"'{name}' is a predictor. If it is an identifier, give --exclude {name}.")
+    return notes
+
+
+def totals_notes(table: DataTable, numbers: list[Array]) -> list[str]:
+    """Refuse a last row that adds up most columns. One of means may be real, and gets a note."""
+    if len(table.lines) < 5 or not numbers:  # a few small numbers can add up by chance
+        return []
+    rows = pd.DataFrame(np.array(numbers[-ENOUGH_COLUMNS:]).T)
+    above = rows.iloc[:-1]
+    last = rows.iloc[-1]
+    margin = ROUNDING * above.std()
+    half = ((above.abs().sum() > 0) & np.isfinite(last)).sum() / 2
+    if (abs(above.sum() - last) < margin).sum() > half:
+        raise InputError(f"{table.where(-1)} holds the totals of the rows above; remove it")
+    if (abs(above.mean() - last) < margin).sum() > half:
+        return [
+            f"{table.where(-1)} equals the means of the rows above. Remove it if it is no case."
+        ]
+    return []

@@ -20,7 +20,7 @@ Array = NDArray[Any]
 DASHES = {"-", "–", "—"}
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "?", *DASHES}
 MISSING |= {"#NULL!", ".", *(f".{letter}" for letter in string.ascii_lowercase)}  # SPSS, Stata
-_ERROR = r"^#[\pL¡¿][\pL/0]*[!?]$"  # a spreadsheet's, such as #DIV/0! or #NAME?
+_ERROR = r"^#[^ a-z]+[!?]$"  # a spreadsheet's, such as #DIV/0! or #NAME?
 _NUMBER = r"(?i)^[-+]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?$"
 _GROUPING = {".": r"[, \x{a0}\x{202f}'’]", ",": r"[. \x{a0}\x{202f}'’]"}  # for each decimal mark
 _DIGITS = r"[-+]?\d[\d., \x{a0}]*"
@@ -51,10 +51,11 @@ class Column:
             codes = pd.to_numeric([mark.replace(",", ".") for mark in marks], errors="coerce")
             self.missing |= np.isin(self.values["."], codes) | np.isin(self.values[","], codes)
             self.values = {m: np.where(self.missing, np.nan, v) for m, v in self.values.items()}
-        point, comma = (np.isfinite(self.values[mark]) for mark in ".,")
+        point = np.isfinite(self.values["."])
+        comma = np.isfinite(self.values[","])
         self.strays = ~(point | comma | self.missing)
-        # The decimal marks that some cell cannot do without.
-        self.needs = {m for m, only in ((".", point > comma), (",", comma > point)) if only.any()}
+        only = {".": point & ~comma, ",": comma & ~point}
+        self.needs = {mark for mark in only if only[mark].any()}  # marks that some cell must have
 
     def _plain_numbers(self) -> tuple[dict[str, Array], Array] | None:
         """The quick way, for stored numbers and for text that plainly has decimal points."""
@@ -83,8 +84,10 @@ class Column:
     def numeric(self) -> bool:
         """Whether any words are strays among numbers, not the levels of a factor."""
         numbers = ~self.strays & ~self.missing
-        if self.order or numbers.sum() >= self.strays.sum():
-            return not self.order
+        if self.order:
+            return False
+        if numbers.sum() >= self.strays.sum():
+            return True
         words = self.text().filter(self.strays)
         distinct = words.unique()
         amounts = len(distinct) > MANY_AMOUNTS and _matches(distinct, _WITH_UNIT).all()
@@ -104,14 +107,23 @@ class Column:
     def text(self) -> pa.Array:
         return pc.cast(self.cells, pa.large_string()).fill_null("")
 
+    @cached_property
+    def _tidy(self) -> tuple[list[str], Array]:
+        """The distinct cells, with plain spaces and accents, and which of them is in each row."""
+        places, distinct = pd.factorize(np.asarray(self.text()))
+        cells = (" ".join(cell.rstrip("\0").split()) for cell in distinct)
+        return [unicodedata.normalize("NFC", cell) for cell in cells], places
+
     def words(self, levels: Collection[str] = ()) -> Array:
-        """The cells as tidy text, and None where they are missing and not one of `levels`."""
-        cells = (" ".join(cell.rstrip("\0").split()) for cell in self.text().to_pylist())
-        words = [unicodedata.normalize("NFC", cell) for cell in cells]
-        if any(word.endswith("+") for word in words):  # then a dash is the minus sign
-            levels = {*levels, *DASHES}
-        kept = [word in levels or not gone for word, gone in zip(words, self.missing)]
-        return np.where(kept, np.array(words, object), np.array(None))
+        """The cells as text, and None where they are missing and not one of `levels`."""
+        distinct, places = self._tidy
+        kept = set(levels)
+        if any(word.endswith("+") for word in distinct):  # then a dash is the minus sign
+            kept |= DASHES
+        is_level = np.array([word in kept for word in distinct])[places]
+        words = np.array(distinct, object)[places]
+        words[self.missing & ~is_level] = None
+        return words
 
 
 @dataclass
@@ -164,7 +176,7 @@ class DataTable:
             marks = {self.decimal}
         best = max(sorted(marks) or ".", key=lambda m: np.isfinite(column.values[m]).sum())
         values = column.values[best]
-        self.refuse(name, np.isnan(values) > column.missing, "has another decimal mark than most")
+        self.refuse(name, np.isnan(values) & ~column.missing, "has another decimal mark than most")
         if len(marks) != 1:
             gap = np.abs(column.values["."] - column.values[","])
             # 1.200 beside 950 looks grouped; a column of three decimals throughout does not.

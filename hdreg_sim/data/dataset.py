@@ -17,6 +17,7 @@ from hdreg_sim.settings import LARGEST
 TRAINING = ["train", "training", "true", "t", "1", "yes", "y"]
 TRAINING += ["verdadero", "sí", "si", "prawda", "tak"]  # in Spanish and Polish
 TESTING = ["test", "testing", "false", "f", "0", "no", "n", "falso", "fałsz", "nie"]
+MOST_REFERENCES = 100  # that a note lists; genetic data have thousands of factors
 MAX_ENTRIES = 200_000_000
 
 
@@ -131,8 +132,8 @@ class Dataset:
         """Fix the levels, the names and the terms, from the training rows alone."""
         factors = {name: one for name, one in self.variables.items() if one.is_factor}
         references = {table.find(name): level for name, level in self.source.reference.items()}
-        for name in references.keys() - factors.keys():
-            raise unknown("factor", name, factors)
+        if others := references.keys() - factors.keys():
+            raise unknown("factor", min(others), factors)
         for name, factor in factors.items():
             factor.learn_levels(columns[name][used], references.get(name))
         self.levels = {name: factor.levels for name, factor in factors.items()}
@@ -158,14 +159,14 @@ class Dataset:
         self.needs = [(a, b) for a, b in needs if a in self.terms and b in self.terms]
         if not self.names:
             raise InputError("the model has no predictor that varies")
-        for name in {"intercept", "all"} & set(self.names):
-            raise InputError(f"the name '{name}' is taken by the result tables; rename that column")
+        if taken := {"intercept", "all"} & set(self.names):
+            raise InputError(f"the result tables use the name '{min(taken)}'; rename that column")
 
     def _reference_notes(self) -> list[str]:
         references = [f"{name} = {levels[0]}" for name, levels in self.levels.items()]
         if self.model:
             references = self.model.references()
-        return [f"Reference levels: {some(references, 100)}."] if references else []
+        return [f"Reference levels: {some(references, MOST_REFERENCES)}."] if references else []
 
     def _frame(self, columns: dict[str, Array], rows: Array) -> Any:
         known = [name for name in self.variables if name in columns]
@@ -188,8 +189,10 @@ class Dataset:
         rows = np.broadcast_to(rows, len(table.lines))
         columns = self._read(table, response)
         missing = {name: pd.isna(values) & rows for name, values in columns.items()}
-        new = {n: ~pd.Index(columns[n]).isin([*known, None]) for n, known in self.levels.items()}
-        new = {name: strange & rows & ~missing[name] for name, strange in new.items()}
+        new = {
+            name: rows & ~missing[name] & ~pd.Index(columns[name]).isin(levels)
+            for name, levels in self.levels.items()
+        }
         usable = rows & ~np.any([*missing.values(), *new.values()], axis=0)
         values = np.full((len(rows), len(self.names) + int(response)), np.nan)
         if usable.any():

@@ -41,7 +41,7 @@ class _OperatorsOfR(DefaultOperatorResolver):
     def operators(self) -> list[Any]:
         return [
             *(usual for usual in super().operators if usual.symbol not in ("in", *POWERS)),
-            # Between formulaic's 200 for * and 300 for :, and above both.
+            # R's %in% binds between * and :, which formulaic has at 200 and 300.
             Operator("in", arity=2, precedence=250, associativity="left", to_terms=_nest),
             Operator("^", arity=2, precedence=500, associativity="right", to_terms=_cross),
         ]
@@ -103,7 +103,8 @@ class Model:
         return symbol
 
     def _terms(self, text: str, dot: list[str], idle: set[str]) -> Any:
-        tokens = [Token("+"), *tokenize(text), Token("+")]
+        """The right side's terms. Signs that formulaic reads otherwise than R are refused."""
+        tokens = [Token("+"), *tokenize(text), Token("+")]  # so that each has two neighbours
         words = ["~"]
         for before, token, after in zip(tokens, tokens[1:], tokens[2:]):
             word = token.token
@@ -119,7 +120,11 @@ class Model:
                     words.append(word)
             elif word in ("0", "1"):
                 nested = words.count("(") > words.count(")")
-                if nested or before.token not in ("+", "-", "+-") or after.token not in "+-":
+                if (
+                    nested
+                    or before.token not in ("+", "-", "+-")
+                    or after.token not in ("+", "-", "+-")
+                ):
                     raise ValueError(f"cannot read the {word}. {ARITHMETIC}")
                 words.append(word)
             elif word in SIGNS and (word != "+-" or after.token == "1"):
@@ -138,7 +143,8 @@ class Model:
         """Each variable on these rows. As in R, what is logical or text is a factor."""
         found = {}
         for name, variable in self.variables.items():
-            values = found[name] = variable.evaluate(frame)
+            values = variable.evaluate(frame)
+            found[name] = values
             if np.ndim(values) == 0 and not isinstance(values, dict):
                 raise ValueError(f"{name} is a constant")
             if isinstance(values, pd.Series) and not hasattr(values, "__formulaic_metadata__"):

@@ -5,6 +5,7 @@ import io
 import re
 import struct
 import unicodedata
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def _text_rows(path: Path, table: DataTable, source: Source, like: DataTable | N
     data = text.encode()
     table.separator = max(cells.SEPARATORS, key=lambda mark: cells.evenness(data, mark))
     # Without a header of several names to show it, a decimal comma could pass for the separator.
-    first_line = text[: max(text.find("\n"), 0)].strip('\r"')
+    first_line = text.partition("\n")[0].strip('\r"') if like else ""
     if like and (source.no_header or loosely(first_line) in map(loosely, like.columns)):
         table.separator = like.separator or "\t"
     return cells.text_rows(data, table.separator)
@@ -93,7 +94,7 @@ def _fill(table: DataTable, header: list[str], columns: list[Column]) -> None:
 def _column(series: Any, marks: tuple[str, ...]) -> Column:
     if pd.api.types.is_any_real_numeric_dtype(series):
         # Whole numbers stay so, since a float would merge long identifiers.
-        values = series.to_numpy() if series.dtype == int else series.to_numpy(float, na_value=None)
+        values = series.to_numpy() if series.dtype == int else series.to_numpy(float, na_value=nan)
         return Column(pa.array(values), marks)
     words = ["" if gone else str(value) for value, gone in zip(series, series.isna())]
     order = map(str, series.cat.categories) if series.dtype == "category" else ()

@@ -1,6 +1,7 @@
 """Columns and rows that are not what a regression takes them for: identifiers, and totals."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -36,15 +37,17 @@ def identifier_notes(table: DataTable, inputs: set[str], aside: set[str]) -> lis
     """Notes on the columns that may name subjects. `aside` are those excluded or declared."""
     notes = []
     for name, column in table.columns.items():
-        if column.numeric and not (name in aside or _ID.fullmatch(name)):
-            continue
-        if column.numeric and (column.values["."] % 1 > 0).any():
+        numbers = column.values["."]
+        counts_rows = _COUNTER.fullmatch(name) and (np.diff(numbers) > 0).all()
+        suspect = name in aside or _ID.fullmatch(name) or counts_rows
+        if column.numeric and (not suspect or (numbers % 1 > 0).any()):
             continue
         words = column.words()[~column.missing]
-        repeats = pd.Series(words).duplicated(keep=False).sum()
-        if len(set(words)) >= MANY_GROUPS and repeats > len(words) / 2 and not date_formats(words):
+        counts = Counter(words)
+        repeats = sum(count for count in counts.values() if count > 1)
+        if len(counts) >= MANY_GROUPS and repeats > len(words) / 2 and not date_formats(words):
             notes.append(
-                f"'{name}' repeats {len(set(words))} labels. If they name subjects, the prediction "
+                f"'{name}' repeats {len(counts)} labels. If they name subjects, the prediction "
                 f"errors are too small unless you give --group {name}."
             )
         elif column.numeric and name in inputs and name not in aside:

@@ -58,7 +58,7 @@ class Variable:
             labels = [None if np.isnan(x) else f"{x:.15g}" for x in table.numbers(name)]
         else:
             labels = list(table.words(name, self.levels))
-        if {label.lower() for label in self.levels or labels if label} - {"na"} <= ANSWERS:
+        if {label.lower() for label in set(self.levels or labels) if label} - {"na"} <= ANSWERS:
             labels = [label and label.lower() for label in labels]
         if self.na_level:
             labels = [label or NA_LEVEL for label in labels]

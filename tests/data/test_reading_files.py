@@ -141,11 +141,13 @@ def test_what_numpy_saves_by_default():
 
 
 def test_no_name_or_word_drops_or_refuses_data():
-    assert read(INPUTS / "gases.csv").names == ["x", "NO", "price_index"]
+    gases = read(INPUTS / "gases.csv")
+    assert gases.names == ["x", "NO", "price_index"] and gases.notes == []
     assert len(dataset(CSV + "Media,b1,50,20\n").y) == 41
     assert dataset(CLEAN.assign(year=range(1980, 2020)).to_csv(index=False)).names[-1] == "year"
-    found = dataset(CLEAN.assign(plot_id=range(0, 80, 2)).to_csv(index=False))
-    assert found.names[-1] == "plot_id" and noted(found, "--exclude plot_id")
+    for name in ("plot_id", "index"):
+        found = dataset(CLEAN.assign(**{name: range(0, 80, 2)}).to_csv(index=False))
+        assert found.names[-1] == name and noted(found, f"--exclude {name}")
     assert noted(dataset(CSV + f"a1,b1,{CLEAN.x.mean():.3f},{CLEAN.y.mean():.3f}\n"), "means")
 
 

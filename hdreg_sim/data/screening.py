@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 
 from hdreg_sim.data.columns import Array, DataTable
 from hdreg_sim.data.dates import date_formats
 from hdreg_sim.errors import InputError
+from hdreg_sim.settings import LARGEST
 
 _ID = re.compile(r"(?i)(.*[_ .])?id|id[_ .].*")
 _COUNTER = re.compile(r"(?i)(.*[_ .])?(lp\.?|row|rowid|index|obs|no\.?|nr\.?)")
@@ -57,16 +57,19 @@ def identifier_notes(table: DataTable, inputs: set[str], aside: set[str]) -> lis
 
 def totals_notes(table: DataTable, numbers: list[Array]) -> list[str]:
     """Refuse a last row that adds up most columns. One of means may be real, and gets a note."""
-    if len(table.lines) < 5 or not numbers:  # a few small numbers can add up by chance
+    if len(table.lines) < 5:  # a few small numbers can add up by chance
         return []
-    rows = pd.DataFrame(np.array(numbers[-ENOUGH_COLUMNS:]).T)
-    above = rows.iloc[:-1]
-    last = rows.iloc[-1]
-    margin = ROUNDING * above.std()
-    half = ((above.abs().sum() > 0) & np.isfinite(last)).sum() / 2
-    if (abs(above.sum() - last) < margin).sum() > half:
+    sums = means = judged = 0  # counts of columns
+    for values in numbers[-ENOUGH_COLUMNS:]:
+        above = values[:-1][np.abs(values[:-1]) < LARGEST]
+        if above.any() and np.isfinite(values[-1]):
+            margin = ROUNDING * above.std()
+            sums += abs(above.sum() - values[-1]) < margin
+            means += abs(above.mean() - values[-1]) < margin
+            judged += 1
+    if sums > judged / 2:
         raise InputError(f"{table.where(-1)} holds the totals of the rows above; remove it")
-    if (abs(above.mean() - last) < margin).sum() > half:
+    if means > judged / 2:
         return [
             f"{table.where(-1)} equals the means of the rows above. Remove it if it is no case."
         ]

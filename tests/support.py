@@ -11,7 +11,7 @@ import pandas as pd
 
 ROOT = Path(__file__).parents[1]
 ORACLES = ROOT / "tests" / "oracles"
-INPUTS = ROOT / "tests" / "inputs"
+INPUTS = ROOT / "tests" / "data" / "inputs"
 COMMAND = [sys.executable, "-m", "hdreg_sim"]
 
 

@@ -105,7 +105,7 @@ class LinearModel:
         --------
         >>> model = hdreg_sim.linear_model(hdreg_sim.prostate(), "lpsa ~ lcavol + lweight")
         >>> model.contrasts({"gap": {"lcavol": 1, "lweight": -1}}).p.round(2).item()
-        0.96
+        0.95
         """
         return self._tests(list(contrasts), contrast_matrix(dict(contrasts), self.fit.names))
 

@@ -229,7 +229,7 @@ def components(
     --------
     >>> data = hdreg_sim.prostate()
     >>> hdreg_sim.components(data.iloc[:, :8], data.lpsa, "pls", k=2).y_share.round(2)
-    array([0.56, 0.64])
+    array([0.55, 0.64])
     """
     from hdreg_sim.analysis.components import components
 

@@ -18,7 +18,7 @@ from hdreg_sim.files import read_bytes
 Row = tuple[int, list[str]]  # a line's number, and its cells
 MAX_BYTES = 2**32
 MAX_CELLS = 200_000_000
-BATCH_ROWS = 500  # small batches stay in the processor's cache
+BATCH_ROWS = 1000  # small batches stay in the processor's cache
 BATCH_CELLS = 2_000_000  # held at once as Python strings, which are several times Arrow's size
 HEAD = 60  # rows that are looked at to find the separator and the header
 EVEN_ENOUGH = 0.6  # the share of those rows with one width; titles and remarks may have another
@@ -159,26 +159,26 @@ def data_rows(
     blank: list[Row] = []
     remarks = []
     for line, cells in rows:
+        if len(cells) == width > 1 and cells[-1].strip():  # as nearly every row is
+            yield line, cells
+            continue
         if len(cells) < 2 and not "".join(cells).strip() and cells != [""]:
             blank.append((line, [""]))  # an empty cell, if there is one column and rows follow
             continue
         if keep_empty and width == 1:
             yield from blank
         blank.clear()
-        lone = not any(map(str.strip, islice(cells, 1, None)))
-        remark = lone and width > 1 and _is_word(cells[0])
-        if remark and (len(cells) == 1 or " " in cells[0].strip()):
+        lone = width > 1 and _filled(cells) == 1 and _is_word(cells[0])
+        remark = lone and (len(cells) == 1 or " " in cells[0].strip())
+        if remark:
             remarks.append(line)
-            if keep_empty and len(cells) > 1:
-                yield line, [""] * width
-        elif lone and not cells[0].strip():
+        if remark or not _filled(cells):
             if keep_empty and len(cells) >= width:
                 yield line, [""] * width
-        elif len(cells) < width or any(map(str.strip, cells[width:])):
+        elif len(cells) < width or _filled(cells[width:]):
             raise InputError(f"{path}, line {line}: {len(cells)} cells under a header of {width}")
         else:
-            del cells[width:]
-            yield line, cells
+            yield line, cells[:width]
     if remarks:
         notes.append(f"Skipped {len(remarks)} remark(s) in {path.name}, from line {remarks[0]}.")
 

@@ -1,6 +1,6 @@
 """From a table to a design matrix and a response."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from hdreg_sim.settings import LARGEST
 TRAINING = ["train", "training", "true", "t", "1", "yes", "y"]
 TRAINING += ["verdadero", "sí", "si", "prawda", "tak"]  # in Spanish and Polish
 TESTING = ["test", "testing", "false", "f", "0", "no", "n", "falso", "fałsz", "nie"]
+MOST_REFERENCES = 100  # that a note lists; genetic data have thousands of factors
 MAX_ENTRIES = 200_000_000
 
 
@@ -26,7 +27,7 @@ class CodedRows:
     y: Array | None
     complete: Array
     notes: list[str]
-    places: Array = field(default_factory=lambda: np.empty(0))  # of test rows, in their table
+    places: Array  # of the rows in their table, from 0
     groups: Array | None = None  # of test rows, from 0
 
 
@@ -50,15 +51,17 @@ class Dataset:
             columns[group] = Variable(table, group, declared=True).read(table)
         used = self._complete_rows(table, columns, training)
         self.groups = pd.factorize(columns[group][used])[0] if source.group else None
+        self._trained_groups = set(columns[group][used]) if source.group else set()
         self._learn(table, columns, used)
         values = self._code(columns, used, response=True)
-        for row, j in np.argwhere(~(np.abs(values) < LARGEST))[:1]:
+        if not (values.min() > -LARGEST and values.max() < LARGEST):
+            row, j = np.argwhere(~(np.abs(values) < LARGEST))[0]
             name = [*self.names, self.response][j]
             raise InputError(f"{table.where(used.nonzero()[0][row])}: {name} is {values[row, j]}")
         self.X = np.ascontiguousarray(values[:, : len(self.names)])
         self.y = values[:, -1].copy() if self.outputs else np.zeros(len(values))
-        self.lines = [table.lines[row] for row in np.flatnonzero(used)]
         self.places = np.flatnonzero(used)
+        self.lines = [table.lines[row] for row in self.places]
         self.test = self.test_rows(table, ~training) if source.train_column else None
         if self.test:
             self.cautions += [note for note in self.test.notes if note not in table.notes]
@@ -133,8 +136,8 @@ class Dataset:
         """Fix the levels, the names and the terms, from the training rows alone."""
         factors = {name: one for name, one in self.variables.items() if one.is_factor}
         references = {table.find(name): level for name, level in self.source.reference.items()}
-        for name in references.keys() - factors.keys():
-            raise unknown("factor", name, factors)
+        if others := references.keys() - factors.keys():
+            raise unknown("factor", min(others), factors)
         for name, factor in factors.items():
             factor.learn_levels(columns[name][used], references.get(name))
         self.levels = {name: factor.levels for name, factor in factors.items()}
@@ -160,14 +163,14 @@ class Dataset:
         self.needs = [(a, b) for a, b in needs if a in self.terms and b in self.terms]
         if not self.names:
             raise InputError("the model has no predictor that varies")
-        for name in {"intercept", "all"} & set(self.names):
-            raise InputError(f"the name '{name}' is taken by the result tables; rename that column")
+        if taken := {"intercept", "all"} & set(self.names):
+            raise InputError(f"the result tables use the name '{min(taken)}'; rename that column")
 
     def _reference_notes(self) -> list[str]:
         references = [f"{name} = {levels[0]}" for name, levels in self.levels.items()]
         if self.model:
             references = self.model.references()
-        return [f"Reference levels: {some(references, 100)}."] if references else []
+        return [f"Reference levels: {some(references, MOST_REFERENCES)}."] if references else []
 
     def _frame(self, columns: dict[str, Array], rows: Array) -> Any:
         known = [name for name in self.variables if name in columns]
@@ -179,10 +182,10 @@ class Dataset:
             return self.model.apply(self._frame(columns, rows), response)
         parts = []
         for name in self.inputs + self.outputs if response else self.inputs:
-            values = columns[name][rows, None]
-            if name in self.levels:
-                values = values == np.array(self.levels[name][1:], object)
-            parts.append(values.T)
+            values = columns[name][rows]
+            if name in self.levels:  # one row of indicators for each level but the first
+                values = values == np.array(self.levels[name][1:], object)[:, None]
+            parts.append(values)
         return np.vstack(parts, dtype=float).T
 
     def encode(self, table: DataTable, response: bool = False, rows: Any = True) -> CodedRows:
@@ -190,8 +193,10 @@ class Dataset:
         rows = np.broadcast_to(rows, len(table.lines))
         columns = self._read(table, response)
         missing = {name: pd.isna(values) & rows for name, values in columns.items()}
-        new = {n: ~pd.Index(columns[n]).isin([*known, None]) for n, known in self.levels.items()}
-        new = {name: strange & rows & ~missing[name] for name, strange in new.items()}
+        new = {
+            name: rows & ~missing[name] & ~pd.Index(columns[name]).isin(levels)
+            for name, levels in self.levels.items()
+        }
         usable = rows & ~np.any([*missing.values(), *new.values()], axis=0)
         values = np.full((len(rows), len(self.names) + int(response)), np.nan)
         if usable.any():
@@ -209,7 +214,7 @@ class Dataset:
             if np.any(list(faults.values())):
                 notes.append(f"{outcome}: {_describe(table, rows, faults, why)}.")
         y = values[:, -1] if response else None
-        return CodedRows(values[:, : len(self.names)], y, complete, notes)
+        return CodedRows(values[:, : len(self.names)], y, complete, notes, np.arange(len(rows)))
 
     def test_rows(self, table: DataTable, rows: Any = True) -> CodedRows:
         """Those of a table's rows on which predictions can be scored."""
@@ -218,7 +223,17 @@ class Dataset:
         if not kept.any():
             raise InputError(" ".join([f"{table.source} has no complete test row.", *coded.notes]))
         y = None if coded.y is None else coded.y[kept]
-        return CodedRows(coded.X[kept], y, kept[kept], coded.notes, np.flatnonzero(kept))
+        notes, groups = coded.notes, None
+        if self.source.group:
+            name = table.find(self.source.group)
+            labels = Variable(table, name, declared=True).read(table)[kept]
+            groups = pd.factorize(labels, use_na_sentinel=False)[0]
+            if shared := sorted(self._trained_groups.intersection(labels)):
+                notes.append(
+                    f"The groups {some(shared)} have training and test rows, so the test error is "
+                    "too low for a new group."
+                )
+        return CodedRows(coded.X[kept], y, kept[kept], notes, coded.places[kept], groups)
 
     def sum_coded(self) -> Array:
         """X with sum-to-zero contrasts, or columns that span the same space term by term."""

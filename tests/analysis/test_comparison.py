@@ -74,3 +74,11 @@ def test_a_test_set_s_errors_have_the_plain_standard_error():
     squares = (test.y - found.fits["ols"].predict(test)) ** 2
     close(row(found.estimators, estimator="ols").error_se, squares.sem())
     assert list(found.tables["held_out"].row) == list(range(1, 26))
+
+
+def test_test_rows_of_one_group_count_as_one_and_a_shared_group_is_named():
+    data = pd.read_csv(INPUTS / "specimens.csv")
+    found = compare(data.head(40), test_file=data.tail(21), group="specimen", estimators=["ridge"])
+    squares = (data.y.tail(21) - found.fits["ridge"].predict(data.tail(21))) ** 2
+    close(found.estimators.error_se, squares.groupby(data.specimen).mean().sem())
+    assert any("groups S13 have training and test rows" in note for note in found.notes)

@@ -1,90 +1,101 @@
-"""How kernels are compiled and cached: on first use, once, whatever the number of workers."""
+"""How kernels are compiled: on first use, once, whatever the number of workers.
 
-import os
+This file, `cache` and `lanes` use parts of numba that are not public, so pyproject.toml admits
+only the versions that were tested.
+"""
+
 import sys
-import tempfile
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from filelock import FileLock
 from numba.core import event
+from numba.core.caching import NullCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from hdreg_sim.version import source_digest
+from hdreg_sim.errors import RunError
+from hdreg_sim.kernels.cache import KernelCache, cache_folder, numba_setting
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 EPS = float(np.finfo(np.float64).eps)
 
-
-def _cache_folder() -> Path | None:
-    """The first folder that is writable and ours: the cache holds code that gets run.
-
-    It is named by the kernels' source, since numba misses a change to a callee in another file.
-    """
-    user = os.getuid() if hasattr(os, "getuid") else 0
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    places: list[Callable[[], Path]] = [
-        lambda: Path(numba.config.CACHE_DIR or home) / "hdreg_sim",
-        lambda: Path(tempfile.gettempdir()) / f"hdreg_sim-{user}",
-    ]
-    for place in places:
-        with suppress(OSError):
-            root = place()
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if root.lstat().st_uid == user:
-                folder = root / source_digest("kernels/*.py")
-                folder.mkdir(exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-                return folder
-    return None
+_FOLDER = cache_folder()
 
 
-_FOLDER = _cache_folder()
+class _Clock(threading.local):
+    seconds = 0.0
+
+
+_clock = _Clock()
+
+
+def seconds_compiling() -> float:
+    """The seconds that this thread has spent compiling or loading kernels, or waiting for that."""
+    return _clock.seconds
 
 
 class _Compiling(event.Listener):
     """Announces a kernel, and spares its helpers most optimisation: they get it with the kernel."""
 
-    def __init__(self, dispatcher: Any) -> None:
+    def __init__(self, dispatcher: Any, name: str) -> None:
         self.dispatcher = dispatcher
+        self.name = name
         self.levels: list[Any] = []
 
     def on_start(self, happened: Any) -> None:
         self.levels.append(numba.config.OPT)
-        function = happened.data["dispatcher"].py_func
-        if happened.data["dispatcher"] is self.dispatcher:
-            name = function.__name__.replace("_", " ")
-            print(f"Compiling {name} (first use only) ...", file=sys.stderr)
-        elif function.__module__.startswith(__package__):
+        dispatcher = happened.data["dispatcher"]
+        if dispatcher is self.dispatcher:
+            with suppress(OSError):  # a closed pipe is no reason not to compile
+                print(f"Compiling {self.name} (first use only) ...", file=sys.stderr)
+        elif dispatcher.py_func.__module__.startswith(__package__):
             numba.config.OPT = type(numba.config.OPT)(1)
 
     def on_end(self, happened: Any) -> None:
         numba.config.OPT = self.levels.pop()
 
 
+def _one_line(error: Exception) -> str:
+    lines = [line.strip() for line in str(error).splitlines()]
+    telling = [line for line in lines if line and not line.startswith("Failed in nopython")]
+    return ": ".join([type(error).__name__, *telling[:1]])
+
+
 def kernel(function: Function) -> Function:
-    """An entry point from Python. Its arrays must be C-contiguous and writable."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if _FOLDER is None:
-        return cast(Function, dispatcher)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_FOLDER)
-    dispatcher.enable_caching()
-    numba.config.CACHE_DIR = usual
+    """An entry point from Python. Its arrays must be C-contiguous and writable.
+
+    It is compiled even under NUMBA_DISABLE_JIT, since Python has no pointers or lanes.
+    """
+    name = function.__name__.replace("_", " ").strip()
+    with global_compiler_lock, numba_setting("DISABLE_JIT", False):
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    cache = KernelCache(function, _FOLDER)
     load_or_compile = dispatcher.compile
 
     def in_turn(signature: Any) -> Any:
-        # Other workers wait here, then find the result in the cache.
-        lock = FileLock(_FOLDER / f"{function.__name__}.lock")
-        listener = event.install_listener("numba:compile", _Compiling(dispatcher))
-        with lock, global_compiler_lock, listener:
-            return load_or_compile(signature)
+        started = time.perf_counter()
+        try:
+            with (
+                cache.turn() as locked,  # other workers wait here, then find the result
+                global_compiler_lock,
+                numba_setting("DISABLE_JIT", False),
+                event.install_listener("numba:compile", _Compiling(dispatcher, name)),
+            ):
+                dispatcher._cache = cache if locked else NullCache()
+                return load_or_compile(signature)
+        except Exception as error:
+            raise RunError(
+                f"numba {numba.__version__} could not compile {name} ({_one_line(error)})"
+            ) from error
+        finally:
+            _clock.seconds += time.perf_counter() - started
 
     dispatcher.compile = in_turn
     return cast(Function, dispatcher)

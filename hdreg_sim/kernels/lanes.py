@@ -16,6 +16,8 @@ Pointer = Any
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)
+# Since LLVM 22 a masked move has no such argument, but its parser still upgrades the older form.
+_ALIGNMENT = _INT32(8)
 _POINTER = types.CPointer(types.float64)
 
 
@@ -58,7 +60,10 @@ def _mask(builder: Any, index: Any, stop: Any) -> Any:
 
 @intrinsic
 def at(_: Any, array: Any, index: Any) -> Any:
-    """The address of `array[index]` along the first axis, or of `pointer[index]`."""
+    """The address of `array[index]` along the first axis, or of `pointer[index]`.
+
+    An address does not keep its array alive: numba frees an array after the last use of its name.
+    """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if array == _POINTER:
@@ -89,7 +94,7 @@ def load_until(_: Any, pointer: Any, index: Any, stop: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, mask = _address(builder, *arguments[:2]), _mask(builder, *arguments[1:])
         name = "llvm.masked.load.v8f64.p0"
-        return _call(builder, name, _VECTOR, source, _INT32(8), mask, _VECTOR(None))
+        return _call(builder, name, _VECTOR, source, _ALIGNMENT, mask, _VECTOR(None))
 
     return _LANES(_POINTER, types.intp, types.intp), build
 
@@ -107,7 +112,7 @@ def store_until(_: Any, lanes: Any, pointer: Any, index: Any, stop: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         target, mask = _address(builder, *arguments[1:3]), _mask(builder, *arguments[2:])
         name = "llvm.masked.store.v8f64.p0"
-        _call(builder, name, ir.VoidType(), arguments[0], target, _INT32(8), mask)
+        _call(builder, name, ir.VoidType(), arguments[0], target, _ALIGNMENT, mask)
 
     return types.void(_LANES, _POINTER, types.intp, types.intp), build
 

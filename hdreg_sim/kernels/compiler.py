@@ -105,3 +105,9 @@ def helper(function: Function) -> Function:
     """Called by kernels only. It cannot allocate, and so pays for no reference counts."""
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, register_jitable(**options)(function))
+
+
+def stage(function: Function) -> Function:
+    """A helper that names one part of a long loop. It is inlined, so that calling it is free."""
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, register_jitable(**options)(function))

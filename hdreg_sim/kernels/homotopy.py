@@ -6,155 +6,235 @@ in the lasso, any one in stagewise) makes w a non-negative least squares problem
 by Lawson and Hanson's steps. That also settles ties.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hdreg_sim.kernels.active import add_gram_times, hold
 from hdreg_sim.kernels.cholesky import append, backward, forward, remove
-from hdreg_sim.kernels.compiler import Array, helper, kernel
-from hdreg_sim.kernels.lanes import at
+from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
 
 LAR, LASSO, STAGEWISE = range(3)
 FREE, ACTIVE, ALIASED = range(3)
-SIGN, HALF, DIRECTION, FEASIBLE, WORK = range(5)  # by place; HALF is U^-T sign
-SLOPE, RATE, CORRELATION, DECAY = range(4)  # by column
+NONE = -1
+KEEPS_PACE = 1e-11  # a column that gains on C more slowly than this copies an active one
+NEGLIGIBLE = 1e-13  # below this share of its first value, C is rounding error
+CANCELLED = 1e-14  # a slope that has shrunk to this share of itself has reached zero
+LEAST_PIVOT = 1e-15  # cross-products cannot resolve a smaller squared share of a column's length
+KNOTS_PER_COLUMN = 200  # far more than any real path has; it ends a cycle among ties
+
+
+class Walk(NamedTuple):
+    """The state of a path. The k active columns have the places 0 to k - 1."""
+
+    U: Array  # (places, places): the Cholesky factor of X_A'X_A
+    held: Array  # (places, p or rows): see `active.hold`
+    active: Array  # (places,): the column in each place
+    seen: Array  # (p,): the columns that have ever been active
+    state: Array  # (p,): FREE, ACTIVE or ALIASED
+    # By place:
+    sign: Pointer
+    half: Pointer  # U^-T sign
+    direction: Pointer  # w
+    feasible: Pointer  # the last w that moved no slope against its sign
+    scratch: Pointer
+    # By column:
+    slope: Pointer
+    rate: Pointer  # what the slope gains as C falls by 1
+    correlation: Pointer  # x'r
+    decay: Pointer  # what x'r loses as C falls by 1
+    memory: Array  # behind the pointers
+
+
+@stage
+def _start(walk: Walk, xy: Array) -> float:
+    """The null model. Returns C."""
+    C = 0.0
+    for j in range(len(xy)):
+        walk.slope[j] = walk.rate[j] = walk.decay[j] = 0.0
+        walk.correlation[j] = xy[j]
+        walk.state[j] = FREE
+        C = max(C, abs(xy[j]))
+    return C
+
+
+@stage
+def _admit(walk: Walk, k: int, j: int, sign: float, Z: Array, G: Array) -> bool:
+    """Put column j in place k, unless it is aliased."""
+    column = walk.scratch
+    hold(Z, G, walk.held, walk.active, k, j, column)
+    if not append(at(walk.U, 0), walk.U.shape[1], k, column, LEAST_PIVOT * column[k]):
+        walk.state[j] = ALIASED
+        return False
+    walk.state[j] = ACTIVE
+    walk.sign[k] = sign
+    walk.feasible[k] = 0.0
+    walk.half[k] = (sign - dot(column, walk.half, k)) * walk.U[k, k]
+    return True
+
+
+@stage
+def _note_seen(seen: Array, count: int, j: int) -> int:
+    """Add j to seen[:count] if it is new. Returns the new count."""
+    for i in range(count):
+        if seen[i] == j:
+            return count
+    seen[count] = j
+    return count + 1
 
 
 @helper
-def _release(
-    i: int, k: int, U: Array, held: Array, active: Array, state: Array, places: Array, by: Array
-) -> None:
-    """Take the column in place i out of the active set."""
-    state[active[i]] = FREE
-    by[RATE, active[i]] = 0.0
-    remove(at(U, 0), U.shape[1], k, i)
-    set_scaled(at(held, i), 1.0, at(held, i + 1), (k - 1 - i) * held.shape[1])
-    for later in range(i, k - 1):
+def _release(walk: Walk, k: int, place: int) -> None:
+    """Take the column in this place out of the active set. The later ones move up."""
+    U, held, active, state = walk.U, walk.held, walk.active, walk.state
+    state[active[place]] = FREE
+    walk.rate[active[place]] = 0.0
+    remove(at(U, 0), U.shape[1], k, place)
+    set_scaled(at(held, place), 1.0, at(held, place + 1), (k - 1 - place) * held.shape[1])
+    for later in range(place, k - 1):
         active[later] = active[later + 1]
-        places[SIGN, later] = places[SIGN, later + 1]
-        places[FEASIBLE, later] = places[FEASIBLE, later + 1]
-    set_scaled(at(places, HALF), 1.0, at(places, SIGN), k - 1)
-    forward(at(U, 0), U.shape[1], k - 1, at(places, HALF))
+        walk.sign[later] = walk.sign[later + 1]
+        walk.feasible[later] = walk.feasible[later + 1]
+    set_scaled(walk.half, 1.0, walk.sign, k - 1)
+    forward(at(U, 0), U.shape[1], k - 1, walk.half)
     for j in range(len(state)):
         if state[j] == ALIASED:
             state[j] = FREE
 
 
-@helper
-def _blocking(kind: int, k: int, active: Array, places: Array, by: Array) -> int:
-    """Move the feasible direction towards the new one; return the place that stops it, or -1."""
-    share, blocked = 1.0, -1
-    for i in range(k if kind != LAR else 0):
-        new, old = places[DIRECTION, i], places[FEASIBLE, i]
-        bound = kind == STAGEWISE or by[SLOPE, active[i]] == 0
-        if bound and new * places[SIGN, i] < 0 and old / (old - new) < share:
-            share, blocked = max(old / (old - new), 0.0), i
+@stage
+def _aim(walk: Walk, k: int, kind: int) -> int:
+    """Solve for w, and move the feasible direction to it. Returns a place that stops that."""
+    set_scaled(walk.direction, 1.0, walk.half, k)
+    backward(at(walk.U, 0), walk.U.shape[1], k, walk.direction)
+    share, blocked = 1.0, NONE
+    if kind != LAR:
+        for i in range(k):
+            new, old = walk.direction[i], walk.feasible[i]
+            bound = kind == STAGEWISE or walk.slope[walk.active[i]] == 0
+            if bound and new * walk.sign[i] < 0 and old / (old - new) < share:
+                share = max(old / (old - new), 0.0)
+                blocked = i
     for i in range(k):
-        places[FEASIBLE, i] += share * (places[DIRECTION, i] - places[FEASIBLE, i])
+        walk.feasible[i] += share * (walk.direction[i] - walk.feasible[i])
     return blocked
 
 
-@helper
-def _next_entry(C: float, step: float, state: Array, by: Array) -> tuple[float, int, float]:
-    """The first free column whose |x'r| catches up with C within `step`, and its sign."""
-    entering, sign = -1, 0.0
-    correlation, decay = at(by, CORRELATION), at(by, DECAY)
+@stage
+def _next_entry(walk: Walk, k: int, C: float) -> tuple[float, int, float]:
+    """How far C falls until a free column's |x'r| catches up, that column, and its sign."""
+    correlation, decay, state = walk.correlation, walk.decay, walk.state
+    if k == 0:  # the first entry is due now
+        for j in range(len(state)):
+            if abs(correlation[j]) >= C > 0 and state[j] == FREE:
+                return 0.0, j, 1.0 if correlation[j] > 0 else -1.0
+    step, entering, sign = C, NONE, 0.0
     for j in range(len(state)):
         ahead = correlation[j] - step * decay[j]
         if abs(ahead) > C - step and state[j] == FREE:
             side = 1.0 if ahead > 0 else -1.0
             closing = 1.0 - side * decay[j]
-            if closing > 1e-11:  # a copy of an active column keeps pace for ever
+            if closing > KEEPS_PACE:
                 step = min(step, max(C - side * correlation[j], 0.0) / closing)
                 entering, sign = j, side
     return step, entering, sign
 
 
-@helper
-def _follow(
-    kind: int, Z: Array, G: Array, xy: Array, rank: int, lam: Array,
-    coef: Array, refit: Array, knots: Array,
-    U: Array, held: Array, active: Array, seen: Array, state: Array, places: Array, by: Array,
-) -> bool:  # fmt: skip
-    p, stride = len(xy), U.shape[1]
-    C = 0.0
-    for j in range(p):
-        by[SLOPE, j] = by[RATE, j] = by[DECAY, j] = 0.0
-        by[CORRELATION, j], state[j] = xy[j], FREE
-        C = max(C, abs(xy[j]))
-    negligible = 1e-13 * C
-    k = moved = point = knot = 0
-    for _ in range(200 * (rank + 5)):
-        while k:
-            set_scaled(at(places, DIRECTION), 1.0, at(places, HALF), k)
-            backward(at(U, 0), stride, k, at(places, DIRECTION))
-            blocked = _blocking(kind, k, active, places, by)
-            if blocked < 0:
-                break
-            _release(blocked, k, U, held, active, state, places, by)
-            k -= 1
-        clear(at(by, DECAY), p)
-        add_gram_times(at(by, DECAY), 1.0, Z, G, held, k, at(places, DIRECTION), at(places, WORK))
+@stage
+def _next_crossing(walk: Walk, k: int, step: float) -> tuple[float, int]:
+    """Set the rates, and cut `step` short where a slope reaches zero. Returns it and that place."""
+    crossing = NONE
+    for i in range(k):
+        j = walk.active[i]
+        slope, rate = walk.slope[j], walk.direction[i]
+        walk.rate[j] = rate
+        if slope * rate < 0 and abs(slope) < step * abs(rate):
+            step = -slope / rate
+            crossing = i
+    return step, crossing
 
-        step, entering, sign, crossing = C, -1, 0.0, -1
-        if k < rank:
-            step, entering, sign = _next_entry(C, C, state, by)
-        if k == 0:  # the first entry is due now
-            for j in range(p):
-                if abs(by[CORRELATION, j]) >= C > 0 and state[j] == FREE:
-                    step, entering, sign = 0.0, j, 1.0 if by[CORRELATION, j] > 0 else -1.0
-                    break
-        for i in range(k):
-            slope, rate = by[SLOPE, active[i]], places[DIRECTION, i]
-            by[RATE, active[i]] = rate
-            if slope * rate < 0 and abs(slope) < step * abs(rate):
-                step, crossing = -slope / rate, i
+
+@stage
+def _write_points(
+    walk: Walk, seen: int, C: float, lam: Array, first: int, last: int, coef: Array, refit: Array
+) -> None:
+    """Fill columns first to last - 1 of `coef` and `refit` (p, points), from the knot at C."""
+    for i in range(seen):
+        j = walk.seen[i]
+        slope, rate, out = walk.slope[j], walk.rate[j], at(coef, j)
+        for point in range(first, last):
+            value = slope + (C - 0.5 * lam[point]) * rate
+            out[point] = value if abs(value) > CANCELLED * abs(slope) else 0.0
+        if len(refit):
+            for point in range(first, last):  # least squares on A is this segment's end at C = 0
+                refit[j, point] = slope + C * rate if out[point] != 0 else 0.0
+
+
+@stage
+def _write_knot(walk: Walk, seen: int, C: float, k: int, row: Pointer) -> None:
+    norm = 0.0
+    for i in range(seen):
+        norm += abs(walk.slope[walk.seen[i]])
+    row[0] = 2 * C
+    row[1] = k
+    row[2] = norm
+
+
+@stage
+def _follow(
+    walk: Walk, kind: int, Z: Array, G: Array, xy: Array, rank: int, lam: Array,
+    coef: Array, refit: Array, knots: Array,
+) -> bool:  # fmt: skip
+    """One item's path, knot by knot. The arrays are the entry point's without their first axis."""
+    p = len(xy)
+    C = _start(walk, xy)
+    negligible = NEGLIGIBLE * C
+    k = seen = point = knot = 0
+    for _ in range(KNOTS_PER_COLUMN * (rank + 5)):
+        while k > 0:
+            blocked = _aim(walk, k, kind)
+            if blocked == NONE:
+                break
+            _release(walk, k, blocked)
+            k -= 1
+        clear(walk.decay, p)
+        add_gram_times(walk.decay, 1.0, Z, G, walk.held, k, walk.direction, walk.scratch)
+
+        step, entering, sign = C, NONE, 0.0
+        if k < rank or k == 0:
+            step, entering, sign = _next_entry(walk, k, C)
+        step, crossing = _next_crossing(walk, k, step)
         if C - step <= negligible:
-            step, entering, crossing = C, -1, -1
+            step = C
+            entering = crossing = NONE
 
         first = point
         while point < len(lam) and lam[point] >= 2 * (C - step):
             point += 1
-        for i in range(moved if point > first else 0):
-            j = seen[i]
-            slope, rate, out = by[SLOPE, j], by[RATE, j], at(coef, j)
-            for g in range(first, point):
-                value = slope + (C - 0.5 * lam[g]) * rate
-                out[g] = value if abs(value) > 1e-14 * abs(slope) else 0.0
-            for g in range(first, point if len(refit) else 0):
-                refit[j, g] = slope + C * rate if out[g] != 0 else 0.0  # least squares on A
-        add_scaled(at(by, SLOPE), step, at(by, RATE), p)
-        add_scaled(at(by, CORRELATION), -step, at(by, DECAY), p)
+        if point > first:
+            _write_points(walk, seen, C, lam, first, point, coef, refit)
+        add_scaled(walk.slope, step, walk.rate, p)
+        add_scaled(walk.correlation, -step, walk.decay, p)
         C -= step
-        if crossing >= 0:
-            by[SLOPE, active[crossing]] = 0.0
+        if crossing != NONE:
+            walk.slope[walk.active[crossing]] = 0.0
         if len(knots) and (step > 0 or knot == 0):
             if knot == len(knots):
                 return False
-            knots[knot, 0], knots[knot, 1], knots[knot, 2] = 2 * C, k, 0.0
-            for i in range(moved):
-                knots[knot, 2] += abs(by[SLOPE, seen[i]])
+            _write_knot(walk, seen, C, k, at(knots, knot))
             knot += 1
         if point == len(lam):
             return True
 
-        if crossing >= 0:  # for the other two paths, it is only a kink in |b|_1
-            if kind == LASSO:
-                _release(crossing, k, U, held, active, state, places, by)
+        if crossing != NONE:
+            if kind == LASSO:  # for the other two paths, it is only a kink in |b|_1
+                _release(walk, k, crossing)
                 k -= 1
-        elif entering >= 0:
-            column = at(places, WORK)
-            hold(Z, G, held, active, k, entering, column)
-            state[entering] = ALIASED
-            if append(at(U, 0), stride, k, column, 1e-15 * column[k]):
-                state[entering] = ACTIVE
-                places[SIGN, k], places[FEASIBLE, k] = sign, 0.0
-                places[HALF, k] = (sign - dot(column, at(places, HALF), k)) * U[k, k]
-                k += 1
-                seen[moved], i = entering, 0
-                while seen[i] != entering:
-                    i += 1
-                moved += i == moved
+        elif entering != NONE and _admit(walk, k, entering, sign, Z, G):
+            k += 1
+            seen = _note_seen(walk.seen, seen, entering)
     return False
 
 
@@ -165,17 +245,32 @@ def homotopy(
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
 
-    Unless they are empty, `refit` gets least squares on each support, and `knots` gets a row
-    (penalty, active columns before it, |b|_1) for each knot.
+    Z is (items, rows, p), G (items, p, p) or empty, xy (items, p) and lam (items, points). Unless
+    they are empty, `refit` (like coef) gets least squares on each support, and `knots`
+    (items, room, 3) gets a row (penalty, active columns before it, |b|_1) for each knot.
     """
     items, rows, p = Z.shape
-    most = min(rows, p) + 1
-    U, held = np.empty((most, most)), np.empty((most, p if G.shape[1] else rows))
-    active, seen, state = np.empty(most, np.int64), np.empty(p + 1, np.int64), np.empty(p, np.int64)
-    places, by = np.empty((5, rows + 1)), np.empty((4, p))
-    clear(at(U, 0), most * most)
+    places = min(rows, p) + 1
+    memory = np.empty((9, max(rows, p) + 1))
+    walk = Walk(
+        U=np.empty((places, places)),
+        held=np.empty((places, p if G.shape[1] else rows)),
+        active=np.empty(places, np.int64),
+        seen=np.empty(p, np.int64),
+        state=np.empty(p, np.int64),
+        sign=at(memory, 0),
+        half=at(memory, 1),
+        direction=at(memory, 2),
+        feasible=at(memory, 3),
+        scratch=at(memory, 4),
+        slope=at(memory, 5),
+        rate=at(memory, 6),
+        correlation=at(memory, 7),
+        decay=at(memory, 8),
+        memory=memory,
+    )
+    clear(at(walk.U, 0), places * places)
     for b in range(items):
         finished[b] = _follow(
-            kind, Z[b], G[b], xy[b], rank[b], lam[b], coef[b], refit[b], knots[b],
-            U, held, active, seen, state, places, by,
-        )  # fmt: skip
+            walk, kind, Z[b], G[b], xy[b], rank[b], lam[b], coef[b], refit[b], knots[b]
+        )

@@ -1,0 +1,310 @@
+"""The elastic net on a grid, by an active-set method on cross-products.
+
+Given the active set A and its signs s, the solution is (X_A'X_A + l2 I) b = X_A'y - t s, with
+t = l1 / 2. The set is guessed by extrapolating the last two solutions, then mended until the
+optimality conditions hold: wholesale at first, then by steps that lower the objective and so must
+end. When A outgrows the rows, the dual system is solved for the residual instead:
+(X_A X_A' + l2 I) r = l2 y + t X_A s.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdreg_sim.kernels.active import add_gram_times, hold
+from hdreg_sim.kernels.cholesky import append, backward, factor, forward
+from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, set_scaled
+
+NONE = -1
+WHOLESALE_ROUNDS = 6
+STAGE = 0.7  # t falls by at most this factor at once, so that the guess stays good
+FURTHEST = 2.0  # a guess reaches at most this many times the last change ahead
+MOST_RIDGE = 1e6  # at a stage, l2 keeps its ratio to t, up to this multiple of its goal
+SLACK = 1e-13  # the rounding error that x'r is allowed, as a share of the largest |x'y|
+MOST_GROWTH = 1e7  # rounding errors may grow by this much, which leaves about nine digits
+TOLERANCE = 1e-8  # the share of t, or of a slope, that the slack may cost
+
+
+class Net(NamedTuple):
+    """The state of a path. The k active columns have the places 0 to k - 1."""
+
+    S: Array  # (side, side): X_A'X_A, or in the dual form X_A X_A'
+    U: Array  # (side, side): the Cholesky factor of S + l2 I
+    held: Array  # (places, p or rows): see `active.hold`; the dual form begins when it is full
+    active: Array  # (p,): the column in each place
+    # By column:
+    sign: Pointer  # 0 for a column that is not active
+    slope: Pointer
+    gradient: Pointer  # x'r
+    last_slope: Pointer
+    last_gradient: Pointer
+    # By place, or by row:
+    target: Pointer  # the solution for the present set and signs
+    signed_sum: Pointer  # X_A s
+    scratch: Pointer
+    memory: Array  # behind the pointers
+
+
+@helper
+def _shift_dual(net: Net, Z: Array, j: int, amount: float) -> None:
+    """Add column j to X_A X_A' and X_A s (amount 1), or take it out (amount -1)."""
+    rows, column = Z.shape[0], net.scratch
+    for i in range(rows):
+        column[i] = Z[i, j]
+    add_gram(at(net.S, 0), net.S.shape[1], amount, column, rows, 1, rows)
+    add_scaled(net.signed_sum, amount * net.sign[j], column, rows)
+
+
+@stage
+def _enter(net: Net, k: int, dual: bool, j: int, Z: Array, G: Array) -> bool:
+    """Put column j in place k. Returns whether the system is now the dual one."""
+    net.sign[j] = 1.0 if net.gradient[j] > 0 else -1.0
+    net.active[k] = j
+    if dual:
+        _shift_dual(net, Z, j, 1.0)
+        return True
+    if k < len(net.held):
+        hold(Z, G, net.held, net.active, k, j, net.scratch)
+        for i in range(k + 1):
+            net.S[i, k] = net.S[k, i] = net.scratch[i]
+        return False
+    clear(at(net.S, 0), net.S.size)
+    clear(net.signed_sum, Z.shape[0])
+    for i in range(k + 1):
+        _shift_dual(net, Z, net.active[i], 1.0)
+    return True
+
+
+@helper
+def _leave(net: Net, k: int, dual: bool, place: int, Z: Array) -> None:
+    """Remove the column in this place; the last one moves there."""
+    S, held = net.S, net.held
+    j, last = net.active[place], k - 1
+    if dual:
+        _shift_dual(net, Z, j, -1.0)
+    else:
+        set_scaled(at(held, place), 1.0, at(held, last), held.shape[1])
+        set_scaled(at(S, place), 1.0, at(S, last), k)
+        for other in range(k):
+            S[other, place] = S[other, last]
+    net.sign[j] = net.slope[j] = net.last_slope[j] = net.gradient[j] = 0.0
+    net.active[place] = net.active[last]
+    net.target[place] = net.target[last]
+
+
+@stage
+def _start(net: Net, Z: Array, xy: Array) -> tuple[float, float]:
+    """The null model. Returns the largest |x'y|, and that column's slope if it were alone."""
+    top, leader = 0.0, 0
+    for j in range(len(xy)):
+        net.sign[j] = net.slope[j] = net.last_slope[j] = 0.0
+        net.gradient[j] = net.last_gradient[j] = xy[j]
+        if abs(xy[j]) > top:
+            top, leader = abs(xy[j]), j
+    square = 0.0
+    for i in range(len(Z)):
+        square += Z[i, leader] ** 2
+    return top, top / square
+
+
+@stage
+def _guess(net: Net, k: int, dual: bool, reach: float, Z: Array) -> int:
+    """Extrapolate x'r, and drop the slopes that are heading past zero. Returns the new k."""
+    slope, last_slope = net.slope, net.last_slope
+    gradient, last_gradient = net.gradient, net.last_gradient
+    for place in range(k - 1, -1, -1):
+        j = net.active[place]
+        ahead = slope[j] + reach * (slope[j] - last_slope[j])
+        last_slope[j] = slope[j]
+        if ahead * net.sign[j] <= 0:
+            _leave(net, k, dual, place, Z)
+            last_gradient[j] = 0.0
+            k -= 1
+    for j in range(Z.shape[1]):
+        ahead = gradient[j] + reach * (gradient[j] - last_gradient[j])
+        last_gradient[j] = gradient[j]
+        gradient[j] = ahead
+    return k
+
+
+@stage
+def _move(net: Net, k: int, dual: bool, wholesale: bool, Z: Array) -> tuple[int, bool, bool]:
+    """Move the slopes to the target, and drop those that change sign.
+
+    Unless `wholesale`, stop where the first one reaches zero. Returns the new k, whether the
+    target had the right signs, and whether it was reached.
+    """
+    slope, sign, target = net.slope, net.sign, net.target
+    share, blocked, signs_hold = 1.0, NONE, True
+    for place in range(k):
+        j = net.active[place]
+        if target[place] * sign[j] < 0:
+            signs_hold = False
+            if not wholesale and slope[j] / (slope[j] - target[place]) < share:
+                share = slope[j] / (slope[j] - target[place])
+                blocked = place
+    for place in range(k - 1, -1, -1):
+        j = net.active[place]
+        if share < 1:
+            slope[j] += share * (target[place] - slope[j])
+        else:
+            slope[j] = target[place]
+        if place == blocked or slope[j] * sign[j] < 0:
+            _leave(net, k, dual, place, Z)
+            k -= 1
+    return k, signs_hold, blocked == NONE
+
+
+@stage
+def _admit(
+    net: Net, k: int, dual: bool, stale: bool, bound: float, ridge: float, Z: Array, G: Array
+) -> tuple[int, bool, bool]:
+    """Enter every column whose |x'r| is past `bound`. Returns k, dual, and whether U is stale."""
+    for j in range(Z.shape[1]):
+        if abs(net.gradient[j]) > bound and net.sign[j] == 0:
+            dual = _enter(net, k, dual, j, Z, G)
+            stale = stale or dual
+            if not stale:
+                net.scratch[k] += ridge
+                append(at(net.U, 0), net.U.shape[1], k, net.scratch, ridge)
+            k += 1
+    return k, dual, stale
+
+
+@stage
+def _solve(
+    net: Net, k: int, dual: bool, t: float, ridge: float, Z: Array, z: Array, G: Array, xy: Array
+) -> None:
+    """The target slopes for the present set and signs, and x'r there."""
+    rows, p = Z.shape
+    target, gradient, active = net.target, net.gradient, net.active
+    if dual:
+        set_scaled(target, ridge, at(z, 0), rows)
+        add_scaled(target, t, net.signed_sum, rows)
+    else:
+        for i in range(k):
+            target[i] = xy[active[i]] - t * net.sign[active[i]]
+    size = rows if dual else k
+    forward(at(net.U, 0), net.U.shape[1], size, target)
+    backward(at(net.U, 0), net.U.shape[1], size, target)
+    if dual:
+        clear(gradient, p)
+        add_rows(gradient, 1.0, target, at(Z, 0), p, rows, p)
+        for i in range(k):
+            target[i] = (gradient[active[i]] - t * net.sign[active[i]]) / ridge
+    elif k < p:
+        set_scaled(gradient, 1.0, at(xy, 0), p)
+        add_gram_times(gradient, -1.0, Z, G, net.held, k, target, net.scratch)
+
+
+@stage
+def _is_accurate(
+    net: Net, k: int, dual: bool, t: float, ridge: float, slack: float, lone_slope: float, Z: Array
+) -> bool:
+    """Whether cross-products had enough digits for the solution just found."""
+    if k == 0:
+        return True
+    rows, p = Z.shape
+    typical = lone_slope
+    for i in range(k):
+        typical += abs(net.slope[net.active[i]])
+    typical /= k
+    # A diagonal entry over its pivot is what cancelled there. Their sum estimates the condition.
+    growth = 0.0
+    for i in range(rows if dual else k):
+        growth += (net.S[i, i] + ridge) * net.U[i, i] ** 2
+    if dual:  # l2 b is what is left of x'r - t s
+        growth *= 1.0 + t / (ridge * typical)
+    if not (growth < MOST_GROWTH and typical < np.inf):
+        return False
+    if k < p and slack > TOLERANCE * min(t, ridge * typical):
+        for j in range(p):  # the slack may have kept out a slope of up to slack / l2
+            if abs(net.gradient[j]) > t - slack and net.sign[j] == 0:
+                return False
+    return True
+
+
+@stage
+def _trace(
+    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, coef: Array
+) -> int:
+    """One item's path. The arrays are the entry point's without their first axis."""
+    rows, p = Z.shape
+    top, lone_slope = _start(net, Z, xy)
+    slack = SLACK * top
+    constant_ridge = len(l2) > 1 and l2[0] == l2[-1]
+    t = top
+    fall = 0.0  # of t, at the last stage
+    ridge = -1.0  # that of U; none yet
+    k = point = 0
+    dual = False
+    while point < len(l1):
+        goal = 0.5 * l1[point]
+        if goal >= top or goal <= 0:
+            point += 1
+            continue
+        new_t = max(goal, STAGE * t)
+        new_ridge = l2[point] if constant_ridge else l2[point] * min(new_t / goal, MOST_RIDGE)
+        reach = min((t - new_t) / fall, FURTHEST) if fall > 0 else 0.0
+        before = k
+        k = _guess(net, k, dual, reach, Z)
+        stale = k < before or new_ridge != ridge or dual
+        fall = t - new_t
+        t, ridge = new_t, new_ridge
+
+        for attempt in range(100 + 20 * p):  # more would mean that rounding has made a cycle
+            signs_hold, reached = False, True
+            if attempt > 0:
+                before = k
+                k, signs_hold, reached = _move(net, k, dual, attempt < WHOLESALE_ROUNDS, Z)
+                stale = k < before
+            before = k
+            if reached:
+                k, dual, stale = _admit(net, k, dual, stale, t + slack, ridge, Z, G)
+            if signs_hold and k == before:
+                break
+            if stale:
+                size = rows if dual else k
+                factor(at(net.U, 0), at(net.S, 0), net.S.shape[1], size, ridge, ridge)
+            _solve(net, k, dual, t, ridge, Z, z, G, xy)
+        else:
+            return point
+
+        if t == goal:
+            if not _is_accurate(net, k, dual, t, ridge, slack, lone_slope, Z):
+                return point
+            for i in range(k):
+                coef[net.active[i], point] = net.slope[net.active[i]]
+            point += 1
+    return point
+
+
+@kernel
+def elastic_net_by_cholesky(
+    Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, coef: Array, solved: Array
+) -> None:
+    """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
+    items, rows, p = Z.shape
+    places = p if G.shape[1] else min(p, rows + rows // 4)
+    side = max(places, rows)
+    memory = np.empty((8, max(p, rows) + 1))
+    net = Net(
+        S=np.empty((side, side)),
+        U=np.empty((side, side)),
+        held=np.empty((places, p if G.shape[1] else rows)),
+        active=np.empty(p, np.int64),
+        sign=at(memory, 0),
+        slope=at(memory, 1),
+        gradient=at(memory, 2),
+        last_slope=at(memory, 3),
+        last_gradient=at(memory, 4),
+        target=at(memory, 5),
+        signed_sum=at(memory, 6),
+        scratch=at(memory, 7),
+        memory=memory,
+    )
+    clear(at(net.S, 0), side * side)
+    for b in range(items):
+        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], coef[b])

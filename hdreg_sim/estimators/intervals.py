@@ -32,8 +32,11 @@ def _functionals(full: Training, setup: Setup) -> tuple[Array, Array]:
 
 
 def _arrange(slopes: Array, others: Array, sigma2: Array, full: Training) -> Array:
-    variance = np.hstack([others[:, :1], slopes / full.scale**2, others[:, 1:]])
-    return np.sqrt(variance * sigma2[:, None])
+    mantissa, exponent = np.frexp(full.scale)  # the square of a tiny scale would underflow
+    variance = np.hstack([others[:, :1], slopes / mantissa**2, others[:, 1:]])
+    se = np.sqrt(variance * sigma2[:, None])
+    se[:, 1 : full.p + 1] = np.ldexp(se[:, 1 : full.p + 1], -exponent)
+    return se
 
 
 def least_squares_t(full: Training, setup: Setup) -> Fits:

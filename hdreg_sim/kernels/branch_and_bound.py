@@ -4,36 +4,52 @@ A node has some columns fixed, and holds the cross-products of its candidates an
 It orders the candidates from the least useful up. Child i fixes candidate i and keeps those before
 it, so the RSS of the first i + 1 together bounds everything under that child. Taking the least
 useful first keeps those bounds high.
+
+Below, a node has c candidates, and its cross-products S (q, q) have y in row and column c, where
+q = p + 1. `best` (sizes,) is the least RSS so far, and `support` (sizes, p) has its columns.
 """
 
 import math
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel
-from hdreg_sim.kernels.lanes import at
+from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, set_scaled
 
 ALIASED = 1e-12  # cross-products cannot resolve a smaller squared share of a column's length
-COUNT, NEXT, LARGEST, FIXED = range(4)  # columns of `nodes`
+MARGIN = 1e-14  # a smaller share of the total sum of squares is no improvement
+OVERHEAD = 16  # the work of a node besides its factorisation, in operations for each entry of S
+# Columns of `nodes` (depths, 4): c, the next child, the largest size that may still improve, and
+# the column that the present child has fixed.
+COUNT, NEXT, LARGEST, FIXED = range(4)
 
 
 @helper
 def _order(S: Array, c: int, order: Array, bound: Array, L: Array, sums: Array) -> int:
-    """A pivoted Cholesky factorisation of S that takes the smallest gain first. y is column c."""
+    """A pivoted Cholesky factorisation of S that takes the smallest gain first. Returns its work.
+
+    `order` (q,) gets the candidates, and `bound` (q,) the RSS of each first few. L (q, q) and
+    `sums` (3, q) are scratch.
+    """
     squares, products, weights = at(sums, 0), at(sums, 1), at(sums, 2)
     for j in range(c):
-        squares[j], products[j], order[j] = S[j, j], S[j, c], j
-    rss, rank = S[c, c], 0
+        squares[j] = S[j, j]
+        products[j] = S[j, c]
+        order[j] = j
+    rss = S[c, c]
+    rank = 0
     for i in range(c):
-        place, top, bottom = i, 1.0, 0.0
+        place = i
+        top, bottom = 1.0, 0.0  # the least gain, as a fraction, to save dividing
         for other in range(i, c):
             j = order[other]
             if squares[j] <= ALIASED:
                 place = other
                 break
             if products[j] ** 2 * bottom < top * squares[j]:
-                place, top, bottom = other, products[j] ** 2, squares[j]
+                place = other
+                top, bottom = products[j] ** 2, squares[j]
         j = order[place]
         order[place], order[i] = order[i], j
         if squares[j] > ALIASED:
@@ -46,13 +62,15 @@ def _order(S: Array, c: int, order: Array, bound: Array, L: Array, sums: Array) 
             for other in range(c):
                 squares[other] -= row[other] ** 2
                 products[other] -= row[other] * along
-            rss, rank = rss - along**2, rank + 1
+            rss -= along**2
+            rank += 1
         bound[i] = rss
-    return c * c * (rank + 16)
+    return c * c * (rank + OVERHEAD)
 
 
 @helper
 def _keep(support: Array, size: int, nodes: Array, depth: int, one: int, other: int) -> None:
+    """Record the fixed columns and one or two more as the best subset of this size."""
     for j in range(support.shape[1]):
         support[size, j] = False
     for d in range(depth):
@@ -60,63 +78,102 @@ def _keep(support: Array, size: int, nodes: Array, depth: int, one: int, other: 
     support[size, one] = support[size, other] = True
 
 
-@helper
+@stage
+def _try_additions(
+    S: Array, name: Array, nodes: Array, depth: int, margin: float, best: Array, support: Array
+) -> None:
+    """Try each candidate with the fixed columns. `name` (q,) has the candidates' columns in X.
+
+    If only one larger size remains, try each pair too, so that it needs no nodes of its own.
+    """
+    c = nodes[depth, COUNT]
+    pairs = nodes[depth, LARGEST] == depth + 2
+    for i in range(c):
+        if S[i, i] <= ALIASED:
+            continue
+        slope = S[i, c] / S[i, i]
+        rss = S[c, c] - slope * S[i, c]
+        if rss < best[depth + 1] - margin:
+            best[depth + 1] = rss
+            _keep(support, depth + 1, nodes, depth, name[i], name[i])
+        if not pairs:
+            continue
+        reciprocal = 1.0 / S[i, i]
+        for j in range(i):  # j then gains reach / square
+            square = S[j, j] - S[i, j] ** 2 * reciprocal
+            reach = (S[j, c] - slope * S[i, j]) ** 2
+            if reach > (rss - best[depth + 2] + margin) * square and square > ALIASED:
+                best[depth + 2] = rss - reach / square
+                _keep(support, depth + 2, nodes, depth, name[i], name[j])
+
+
+@stage
+def _next_child(
+    S: Array, order: Array, bound: Array, nodes: Array, depth: int, margin: float, best: Array
+) -> tuple[int, int]:
+    """The next child that may improve on `best`, or 0, and the largest size at which it may."""
+    for i in range(nodes[depth, NEXT], 0, -1):
+        size = min(nodes[depth, LARGEST], depth + i + 1)
+        while size > depth + 1 and bound[i] >= best[size] - margin:
+            size -= 1
+        if size > depth + 1 and S[order[i], order[i]] > ALIASED:
+            nodes[depth, NEXT] = i - 1
+            return i, size
+    return 0, 0
+
+
+@stage
+def _eliminate(S: Array, c: int, order: Array, i: int, child: Array, pivot_row: Pointer) -> None:
+    """`child` (q, q) gets the cross-products of candidates order[:i] and y, given order[i]."""
+    j = order[i]
+    reciprocal = 1.0 / S[j, j]
+    order[i] = c  # y follows the child's candidates; no later child needs this place
+    for a in range(i + 1):
+        pivot_row[a] = S[j, order[a]]
+    for a in range(i + 1):
+        source, target = at(S, order[a]), at(child, a)
+        weight = pivot_row[a] * reciprocal
+        for other in range(a + 1):
+            target[other] = child[other, a] = source[order[other]] - weight * pivot_row[other]
+
+
+@stage
 def _search(
     best: Array, support: Array, largest: int, limit: float,
     stack: Array, names: Array, orders: Array, bounds: Array, nodes: Array, L: Array, sums: Array,
 ) -> bool:  # fmt: skip
-    margin = 1e-14 * best[0]
-    depth, work, fresh = 0, 0.0, True
-    nodes[0, COUNT], nodes[0, LARGEST] = support.shape[1], largest
+    """One item's tree, depth first. `stack` to `nodes` hold an entry for each depth."""
+    margin = MARGIN * best[0]
+    depth = 0
+    work = 0.0
+    fresh = True
+    nodes[0, COUNT] = support.shape[1]
+    nodes[0, LARGEST] = largest
     while depth >= 0:
-        S, name, order, c = stack[depth], names[depth], orders[depth], nodes[depth, COUNT]
+        S, name, order, bound = stack[depth], names[depth], orders[depth], bounds[depth]
+        c = nodes[depth, COUNT]
         if fresh:
             if work > limit:
                 return False
-            fresh, nodes[depth, NEXT] = False, 0
-            pairs = nodes[depth, LARGEST] == depth + 2
-            for i in range(c):
-                if S[i, i] <= ALIASED:
-                    continue
-                slope = S[i, c] / S[i, i]
-                rss = S[c, c] - slope * S[i, c]
-                if rss < best[depth + 1] - margin:
-                    best[depth + 1] = rss
-                    _keep(support, depth + 1, nodes, depth, name[i], name[i])
-                reciprocal = 1.0 / S[i, i]
-                for j in range(i if pairs else 0):  # the last level needs no nodes of its own
-                    square = S[j, j] - S[i, j] ** 2 * reciprocal
-                    reach = (S[j, c] - slope * S[i, j]) ** 2
-                    if reach > (rss - best[depth + 2] + margin) * square and square > ALIASED:
-                        best[depth + 2] = rss - reach / square
-                        _keep(support, depth + 2, nodes, depth, name[i], name[j])
-            work += 16 * c * c
+            _try_additions(S, name, nodes, depth, margin, best, support)
+            work += OVERHEAD * c * c
+            nodes[depth, NEXT] = 0
             if nodes[depth, LARGEST] > depth + 2:
-                work += _order(S, c, order, bounds[depth], L, sums)
+                work += _order(S, c, order, bound, L, sums)
                 nodes[depth, NEXT] = c - 1
-        i = nodes[depth, NEXT]
-        if i < 1:
+        i, size = _next_child(S, order, bound, nodes, depth, margin, best)
+        if i == 0:
             depth -= 1
+            fresh = False
             continue
-        nodes[depth, NEXT] = i - 1
-        size = min(nodes[depth, LARGEST], depth + i + 1)
-        while size > depth + 1 and bounds[depth, i] >= best[size] - margin:
-            size -= 1
-        j = order[i]
-        if size == depth + 1 or S[j, j] <= ALIASED:
-            continue
-        child, pivot_row, reciprocal = stack[depth + 1], at(sums, 0), 1.0 / S[j, j]
-        order[i] = c  # y follows the child's candidates
-        for a in range(i + 1):
-            pivot_row[a] = S[j, order[a]]
-        for a in range(i + 1):
-            source, target, weight = at(S, order[a]), at(child, a), pivot_row[a] * reciprocal
-            for other in range(a + 1):
-                target[other] = child[other, a] = source[order[other]] - weight * pivot_row[other]
-            names[depth + 1, a] = name[order[a]]
-        nodes[depth, FIXED] = name[j]
-        depth, fresh = depth + 1, True
-        nodes[depth, COUNT], nodes[depth, LARGEST] = i, size
+        nodes[depth, FIXED] = name[order[i]]
+        depth += 1
+        fresh = True
+        nodes[depth, COUNT] = i
+        nodes[depth, LARGEST] = size
+        for a in range(i):
+            names[depth, a] = name[order[a]]
+        _eliminate(S, c, order, i, stack[depth], at(sums, 0))
     return True
 
 
@@ -126,11 +183,13 @@ def branch_and_bound(
 ) -> None:
     """Improve `best` (items, sizes) and `support` (items, sizes, p) until both are optimal.
 
-    `products` are the cross-products of the unit-length columns and y. A search gives up, and is
-    not `finished`, after about `limit` arithmetic operations.
+    `products` (items, q, q) are the cross-products of the unit-length columns and y, and `reached`
+    (items,) the largest sizes. A search gives up, and is not `finished`, after about `limit`
+    arithmetic operations.
     """
     items, sizes, p = support.shape
-    q, levels = p + 1, max(sizes - 2, 1)
+    q = p + 1
+    levels = max(sizes - 2, 1)
     stack, L, sums = np.empty((levels, q, q)), np.empty((q, q)), np.empty((3, q))
     names, orders = np.empty((levels, q), np.int64), np.empty((levels, q), np.int64)
     bounds, nodes = np.empty((levels, q)), np.empty((levels, 4), np.int64)

@@ -16,7 +16,6 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from hdreg_sim.errors import RunError
@@ -68,14 +67,16 @@ def _one_line(error: Exception) -> str:
     return ": ".join([type(error).__name__, *telling[:1]])
 
 
-def kernel(function: Function) -> Function:
-    """An entry point from Python. Its arrays must be C-contiguous and writable.
-
-    It is compiled even under NUMBA_DISABLE_JIT, since Python has no pointers or lanes.
-    """
-    name = function.__name__.replace("_", " ").strip()
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    """It is compiled even under NUMBA_DISABLE_JIT, since Python has no pointers or lanes."""
     with global_compiler_lock, numba_setting("DISABLE_JIT", False):
-        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def kernel(function: Function) -> Function:
+    """An entry point from Python. Its arrays must be C-contiguous and writable."""
+    name = function.__name__.replace("_", " ").strip()
+    dispatcher = _jit(function, nogil=True)
     cache = KernelCache(function, _FOLDER)
     load_or_compile = dispatcher.compile
 
@@ -101,13 +102,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def _for_kernels(function: Function, inline: bool) -> Function:
+    # `register_jitable` would compile it again for each kind of caller.
+    return cast(Function, _jit(function, _nrt=False, forceinline=inline, no_cpython_wrapper=True))
+
+
 def helper(function: Function) -> Function:
     """Called by kernels only. It cannot allocate, and so pays for no reference counts."""
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, register_jitable(**options)(function))
+    return _for_kernels(function, inline=False)
 
 
 def stage(function: Function) -> Function:
     """A helper that names one part of a long loop. It is inlined, so that calling it is free."""
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, register_jitable(**options)(function))
+    return _for_kernels(function, inline=True)

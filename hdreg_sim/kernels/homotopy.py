@@ -12,8 +12,8 @@ import numpy as np
 
 from hdreg_sim.kernels.active import add_gram_times, hold
 from hdreg_sim.kernels.cholesky import append, backward, forward, remove
-from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
-from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
 from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
 
 LAR, LASSO, STAGEWISE = range(3)
@@ -85,7 +85,7 @@ def _note_seen(seen: Array, count: int, j: int) -> int:
     return count + 1
 
 
-@helper
+@stage
 def _release(walk: Walk, k: int, place: int) -> None:
     """Take the column in this place out of the active set. The later ones move up."""
     U, held, active, state = walk.U, walk.held, walk.active, walk.state
@@ -251,7 +251,7 @@ def homotopy(
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1
-    memory = np.empty((9, max(rows, p) + 1))
+    memory = np.empty((9, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
     walk = Walk(
         U=np.empty((places, places)),
         held=np.empty((places, p if G.shape[1] else rows)),

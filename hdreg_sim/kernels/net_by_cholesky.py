@@ -14,7 +14,7 @@ import numpy as np
 from hdreg_sim.kernels.active import add_gram_times, hold
 from hdreg_sim.kernels.cholesky import append, backward, factor, forward
 from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
-from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
 from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, set_scaled
 
 NONE = -1
@@ -246,7 +246,9 @@ def _trace(
             point += 1
             continue
         new_t = max(goal, STAGE * t)
-        new_ridge = l2[point] if constant_ridge else l2[point] * min(new_t / goal, MOST_RIDGE)
+        new_ridge = l2[point]
+        if new_t > goal and not constant_ridge:
+            new_ridge *= min(new_t / goal, MOST_RIDGE)
         reach = min((t - new_t) / fall, FURTHEST) if fall > 0 else 0.0
         before = k
         k = _guess(net, k, dual, reach, Z)
@@ -261,7 +263,7 @@ def _trace(
                 k, signs_hold, reached = _move(net, k, dual, attempt < WHOLESALE_ROUNDS, Z)
                 stale = k < before
             before = k
-            if reached:
+            if reached and k < p:
                 k, dual, stale = _admit(net, k, dual, stale, t + slack, ridge, Z, G)
             if signs_hold and k == before:
                 break
@@ -289,7 +291,7 @@ def elastic_net_by_cholesky(
     items, rows, p = Z.shape
     places = p if G.shape[1] else min(p, rows + rows // 4)
     side = max(places, rows)
-    memory = np.empty((8, max(p, rows) + 1))
+    memory = np.empty((8, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
     net = Net(
         S=np.empty((side, side)),
         U=np.empty((side, side)),

@@ -22,6 +22,7 @@ ALIASED = 1e-18  # the squared share of a column's length that must be new to th
 
 @register_jitable
 def new_model(rows: int, p: int) -> Model:
+    """W (rows, p + 1), V (rows, p), order (rows,), inside (p,), length (p,) and work."""
     return (
         np.empty((rows, p + 1)), np.empty((rows, p)), np.empty(rows, np.int64),
         np.empty(p, np.int64), np.empty(p), np.empty(rows + p + 1),
@@ -36,7 +37,8 @@ def reset(model: Model, Z: Array, z: Array, lengths: Array) -> None:
         set_scaled(at(W, i), 1.0, at(Z, i), p)
         W[i, p] = z[i]
     for j in range(p):
-        inside[j], length[j] = 0, lengths[j]
+        inside[j] = 0
+        length[j] = lengths[j]
 
 
 @helper
@@ -44,18 +46,18 @@ def add(model: Model, k: int, j: int) -> int:
     """Add column j, unless it is aliased. Returns the new k."""
     W, V, order, inside, length, work = model
     rows, p = V.shape
+    if inside[j] or k == rows:
+        return k
     least = ALIASED * length[j] ** 2
-    if (
-        inside[j]
-        or k == rows
-        or not reflect(at(W, k), p + 1, rows - k, p + 1, j, least, at(work, 0))
-    ):
+    if not reflect(at(W, k), p + 1, rows - k, p + 1, j, least, at(work, 0)):
         return k
     for i in range(k):
         work[i] = W[i, j]
     clear(at(V, k), p)
     add_rows(at(V, k), -1.0 / W[k, j], at(work, 0), at(V, 0), p, k, p)
-    V[k, j], order[k], inside[j] = 1.0 / W[k, j], j, 1
+    V[k, j] = 1.0 / W[k, j]
+    order[k] = j
+    inside[j] = 1
     return k + 1
 
 
@@ -65,7 +67,8 @@ def drop(model: Model, k: int, j: int) -> int:
     W, V, order, inside, _, _ = model
     if not inside[j]:
         return k
-    p, place = V.shape[1], 0
+    p = V.shape[1]
+    place = 0
     while order[place] != j:
         place += 1
     for i in range(place, k - 1):
@@ -95,7 +98,9 @@ def become(model: Model, k: int, support: Array) -> int:
 
 @helper
 def residual(model: Model, k: int) -> float:
-    W, result = model[0], 0.0
+    """The RSS, without the reduction's `rest`."""
+    W = model[0]
+    result = 0.0
     for i in range(k, len(W)):
         result += W[i, -1] ** 2
     return result
@@ -111,8 +116,10 @@ def survey(model: Model, k: int, entering: bool, squares: Pointer, products: Poi
     p = V.shape[1]
     clear(squares, p)
     clear(products, p)
-    for i in range(k if entering else 0, len(W) if entering else k):
-        row, y = at(W, i) if entering else at(V, i), W[i, p]
+    first, last = (k, len(W)) if entering else (0, k)
+    for i in range(first, last):
+        row = at(W, i) if entering else at(V, i)
+        y = W[i, p]
         for j in range(p):
             squares[j] += row[j] * row[j]
             products[j] += row[j] * y

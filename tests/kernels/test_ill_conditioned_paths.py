@@ -91,3 +91,15 @@ def test_copies_of_a_column_share_its_slope_or_the_fit_is_not_ok(l2):
         fit = hd.fit(X, y, "elastic_net", l1=1, l2=l2)
         assert fit.status == "ok"
         close(fit.coef, optimum(X, y, fit.coef, 1, l2), 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(30, 50), (30, 90), (60, 25)], ids=str)
+def test_the_lasso_finds_the_right_columns_all_the_way_down(shape):
+    """It works on cross-products, whose condition is about 1e11 here: five digits are left."""
+    X, y = spectra(*shape)
+    top = 2 * np.abs((X / X.std(0)).T @ (y - y.mean())).max()
+    lam = top * np.logspace(-2, -10, 5)
+    fit = hd.fit(X, y, "lasso", lam=lam.tolist())
+    assert fit.status == "ok"
+    for coef, penalty in zip(fit.path.coef, lam):
+        close(coef, optimum(X, y, coef, penalty, 0), 1e-4)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from hdreg_sim.dgp.process import Samples
-from hdreg_sim.errors import RunError, blames_machine, describe
+from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block, Oracle, random_order
 from hdreg_sim.fitting.estimator import Estimate, Predictor
 from hdreg_sim.fitting.fields import COEF, IN_SAMPLE_LOSS, LOSS, RSS, SIGMA2, SIGNAL, TRUE_COEF
@@ -61,7 +61,7 @@ class Simulation:
             if self.block.strict:
                 raise
             if not isinstance(error, NUMERICAL) or job.estimator.keeps_path:
-                cause = error if isinstance(error, RunError) else describe(error)
+                cause = error if isinstance(error, InputError | RunError) else describe(error)
                 raise RunError(f"{where(self.scenario, job, self.replicates)}: {cause}") from error
             if len(self.replicates) == 1:
                 return failed_record(self.scenario, job, describe(error))

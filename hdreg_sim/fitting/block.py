@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.fields import COEF
 from hdreg_sim.fitting.record import widen
 from hdreg_sim.fitting.setup import Setup
@@ -15,6 +16,7 @@ from hdreg_sim.kernels.reduction import NO_FOLD
 from hdreg_sim.memo import Memo
 from hdreg_sim.streams import Streams
 
+SMALLEST = 1e-70  # the fourth powers of anything smaller, in standard errors of scores, underflow
 Change = Callable[[Array], Array]
 Validation = Callable[[int | None], tuple[Array, Array]]  # X and y, by their number of rows
 
@@ -75,6 +77,9 @@ class Block(Memo):
         """All the rows of each sample, reduced."""
 
         def compute() -> Training:
+            _refuse_tiny(self.y, "y")
+            if not standardize:
+                _refuse_tiny(self.X, "an unstandardised column")
             labels = np.zeros(self.y.shape, np.int64)
             folds = np.array([NO_FOLD])
             return reduce(
@@ -151,6 +156,12 @@ class Block(Memo):
             oracle=replace(self.oracle, mean=None if mean is None else mean[samples, rows]),
             rows=rows if self.rows is None else self.rows[samples, rows],
         )
+
+
+def _refuse_tiny(values: Array, what: str) -> None:
+    spread = np.ptp(values, axis=1)
+    if ((spread > 0) & (spread < SMALLEST)).any():
+        raise InputError(f"{what} varies by less than {SMALLEST:g}; give it in smaller units")
 
 
 def _changed(validation: Validation | None, of_X: Change, of_y: Change) -> Validation | None:

@@ -24,5 +24,7 @@ def standard_errors(
 ) -> Array:
     """In the order of the terms, from variances over sigma^2."""
     intercept, contrasts = of_functionals[:, :1], of_functionals[:, 1:]
-    variance = np.hstack([intercept, of_slopes / full.scale**2, contrasts])
-    return np.sqrt(variance * sigma2[:, None])
+    mantissa, exponent = np.frexp(full.scale)  # the square of a tiny scale would underflow
+    se = np.sqrt(np.hstack([intercept, of_slopes / mantissa**2, contrasts]) * sigma2[:, None])
+    se[:, 1 : full.p + 1] = np.ldexp(se[:, 1 : full.p + 1], -exponent)
+    return se

@@ -14,7 +14,7 @@ import hdreg_sim as hd
 def compared(file, **settings):
     if "formula" not in settings:
         settings.setdefault("response", "y")
-    return hd.compare(file, estimators=["ols"], outer_folds=2, report=False, **settings)
+    return hd.compare(file, estimators=["ols"], report=False, **settings)
 
 
 def predictions(training, new, encoding="utf-8", **settings):

@@ -266,3 +266,11 @@ def test_labelled_columns_are_matched_by_name():
         fit.predict(frame.rename(columns={"a": "c"}))
     with pytest.raises(hd.InputError, match="nested"):
         hd.linear_model(X, y).against(hd.linear_model(X[:, 0] ** 2, y))
+
+
+def test_data_too_small_to_square_are_refused():
+    X, y = sample(20, 3)
+    with pytest.raises(hd.InputError, match="y varies by less than"):
+        hd.fit(1e-170 * X, 1e-170 * y)
+    with pytest.raises(hd.InputError, match="unstandardised column varies by less than"):
+        hd.fit(1e-170 * X, y, standardize=False)

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow
+
 from hdreg_sim.config.yaml_file import as_yaml
 from hdreg_sim.engine.backends import open_pool
 from hdreg_sim.engine.planning import Wanted
@@ -197,6 +199,7 @@ class _Run:
         return False
 
     def summarise(self, pool: Pool) -> None:
+        pyarrow.default_memory_pool().release_unused()  # what writing the fits has left
         work = [(entry, self.store.shelves[entry.key]) for entry in self.plan]
         step = min(MOST_IN_BATCH, 1 + len(work) // (4 * pool.size()))
         calls = [partial(_texts, work[first : first + step]) for first in range(0, len(work), step)]

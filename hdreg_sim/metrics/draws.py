@@ -171,18 +171,30 @@ class Draws(Memo):
         `quantity` has a value for each slope, or NaN. A group that is always empty is left out.
         """
 
-        def averages(chunk: Chunk) -> tuple[Array, Array]:
-            values = quantity(chunk)
-            present = ~np.isnan(values)
-            active = self.truly_active(chunk)
-            members = np.stack([present & active, present & ~active], 1)
-            sizes = members.sum(2)
-            sums = np.where(members, values[:, None], 0.0).sum(2)
-            return sums / np.maximum(sizes, 1), sizes > 0
-
-        found, share = self.ratio(lambda chunk: chunk.once(averages, lambda: averages(chunk)))
-        kept = np.flatnonzero(share.any(0)).tolist()
+        totals = np.zeros(())  # of 1, the average and its square, where a group has members
+        origin = None  # a typical value, taken off so that the squares do not cancel
+        for chunk in self.chunks():
+            averages = self._group_averages(quantity(chunk), self.truly_active(chunk))
+            present = ~np.isnan(averages)
+            if origin is None:
+                origin = np.where(present[..., 0], averages[..., 0], 0.0)
+            shifted = np.where(present, averages - origin[..., None], 0.0)
+            totals = totals + np.array([present.sum(-1), shifted.sum(-1), (shifted**2).sum(-1)])
+        count, sums, squares = totals
+        variance = np.maximum(squares - sums**2 / count, 0) / np.where(count > 1, count - 1, np.nan)
+        found = WithError(origin + sums / count, np.sqrt(variance / count))
+        kept = np.flatnonzero(count.any(0)).tolist()
         return [self.groups[i] for i in kept], WithError(found.value[:, kept], found.mcse[:, kept])
+
+    @staticmethod
+    def _group_averages(values: Array, active: Array) -> Array:
+        """(points, 2, replicates). NaN where no slope of the group has a value."""
+        present = ~np.isnan(values)
+        averages = np.empty((len(values), 2, values.shape[2]))
+        for i, group in enumerate((active, ~active)):
+            members = present & group
+            averages[:, i] = np.where(members, values, 0.0).sum(1) / members.sum(1)
+        return averages
 
 
 def root(square: WithError) -> WithError:

@@ -105,7 +105,14 @@ def test_a_fault_of_the_machine_in_our_own_method_is_not_stored(fault, monkeypat
 
 def test_a_fit_that_kills_its_worker_is_recorded_and_the_rest_finish():
     estimators = {"m": {"_target_": "plug.sometimes_dies"}, "ols": {}}
-    cli(study_file(estimators=estimators, replicates=40), "seed=2", "n_jobs=1", "--out", "out", timeout=300)
+    cli(
+        study_file(estimators=estimators, replicates=40),
+        "seed=2",
+        "n_jobs=1",
+        "--out",
+        "out",
+        timeout=300,
+    )
     results = hd.load("out")
     deadly = [r for r in range(1, 41) if hd.replay("out", r).y[0] > 3]
     failed = results.replicates().query("status != 'ok'")

@@ -60,7 +60,14 @@ def width(draws: Draws) -> Iterator[Measure]:
     return _averaged(draws, "width", LOWER, lambda chunk: chunk[UPPER] - chunk[LOWER], moment=1)
 
 
-@metric(needs=LIMITS, settings=("tests",), rate=True, headline=True, by_truth=True)
+@metric(
+    needs=LIMITS,
+    settings=("tests",),
+    rate=True,
+    headline=True,
+    by_truth=True,
+    if_inactive="the type I error",
+)
 def power(draws: Draws) -> Iterator[Measure]:
     """How often zero is rejected, also by the study's F `tests`: the type I error if it is true."""
     size = 1 - draws.level

@@ -46,6 +46,8 @@ class Metric:
     headline: bool = False  # it can lead a report
     parts: tuple[str, str] | None = None  # the squared bias and the variance that it splits into
     by_truth: bool = False  # `all` would mislead, so tables show `active` and `inactive`
+    if_inactive: str = ""  # what it is called on slopes that are truly zero
+    by_column: bool = False  # it is a rate with a figure of its own, column by column
     nominal: bool = False  # it should equal the interval's level
     overall: bool = True  # its `all` belongs in the main table
 

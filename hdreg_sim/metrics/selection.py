@@ -62,7 +62,9 @@ def exact_recovery(draws: Draws, chunk: Chunk) -> Array:
     return np.where(np.isnan(score), np.nan, score == 1)
 
 
-@metric(needs=SELECTS, rate=True, by_truth=True)
+@metric(
+    needs=SELECTS, rate=True, by_truth=True, if_inactive="the false positive rate", by_column=True
+)
 def selection_rate(draws: Draws) -> Iterator[Measure]:
     """How often each column is selected."""
     yield Measure("selection_rate", draws.terms[draws.slopes], draws.mean_of(SELECTED))

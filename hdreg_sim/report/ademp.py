@@ -1,172 +1,254 @@
-"""A study's methods section, in the order of Morris, White and Crowther's ADEMP."""
+"""A study's methods section, in the order of Morris, White and Crowther's ADEMP.
 
-from collections.abc import Iterable
+Anything can differ between scenarios, so each sentence is written for one scenario at a time, and
+is limited to those of which it is true.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from hdreg_sim.dgp.catalogue import DESIGNS, NOISES, SLOPES
+from hdreg_sim.dgp.noise import SCALES, Noise
+from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import some
 from hdreg_sim.metrics.catalogue import declared
-from hdreg_sim.results.plan import EstimatorEntry
+from hdreg_sim.report.grouping import listed, only_where
+from hdreg_sim.results.plan import Entry
 from hdreg_sim.results.results import Results
 from hdreg_sim.settings import summary_of
 
-Section = dict[str, list[str]]
+Plan = Sequence[Entry]
 OWN_METRIC = "the study's own function."
+OWN_PART = "Drawn by the study's own function."
+SAID_IN_WORDS = ("kind", "method", "tune")  # settings that a description has already given
+USUAL_PART = {"kind": "gaussian"}  # a stored design or noise is left out if it is this
+LONGEST_VALUE = 80  # characters: about a line
+MOST_LABELS = 20
 
 
-def _values(values: Iterable[Any]) -> str:
-    return some(dict.fromkeys(values), 12)
+def _scenarios_by(plan: Plan, say: Callable[[Entry], Iterable[str]]) -> dict[str, list[Entry]]:
+    """Each thing that is said, with the scenarios of which it is said."""
+    found: dict[str, list[Entry]] = {}
+    for entry in plan:
+        for words in say(entry):
+            found.setdefault(words, []).append(entry)
+    return found
 
 
-def _settings(settings: dict[str, Any]) -> str:
-    shown = {
-        k: v for k, v in settings.items() if k not in ("kind", "method", "tune") and v is not None
-    }
+def _sentences(plan: Plan, say: Callable[[Entry], Iterable[str]]) -> list[str]:
+    """`say` gives sentences without their full stops."""
+    said = _scenarios_by(plan, say)
+    return [f"{words}{only_where(entries, plan)}." for words, entries in said.items()]
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    words = str(value).replace("'", "")
+    if len(words) > LONGEST_VALUE:
+        return f"{words[:LONGEST_VALUE]} … (see config.yaml)"
+    return words
+
+
+def _worth_showing(settings: Mapping[str, Any]) -> dict[str, Any]:
+    shown = {k: v for k, v in settings.items() if k not in SAID_IN_WORDS and v is not None}
     if code := shown.pop("code", None):
-        shown = {"_target_": code["target"], **code.get("arguments", {}), **shown}
+        return {"_target_": code["target"], **code.get("arguments", {}), **shown}
+    return shown
 
-    def text(value: Any) -> str:
-        words = str(value[0] if isinstance(value, list) and len(value) == 1 else value).replace(
-            "'", ""
+
+def _settings(of_scenarios: Iterable[Mapping[str, Any]]) -> str:
+    """The value of each setting that all the scenarios share, and the name of each other."""
+    every = [_worth_showing(settings) for settings in of_scenarios]
+    words = []
+    for key in dict.fromkeys(key for settings in every for key in settings):
+        first, *others = (settings.get(key) for settings in every)
+        if all(other == first for other in others):
+            words.append(f"{key} = {_value(first)}")
+        else:
+            words.append(f"{key} varies with the scenario")
+    return ", ".join(words)
+
+
+def _with_defaults(settings: dict[str, Any], kind: type[Part] | None) -> dict[str, Any]:
+    """The numbers that were left unsaid are part of the description too."""
+    if kind is None:
+        return settings
+    defaults = {name: own.default for name, own in kind.__pydantic_fields__.items()}
+    usual = {name: value for name, value in defaults.items() if isinstance(value, int | float)}
+    has_scale = kind.needs_real_data or any(settings.get(name) is not None for name in SCALES)
+    if issubclass(kind, Noise) and not has_scale:
+        return {**usual, **settings, "sd": 1}
+    return usual | settings
+
+
+def _part(title: str, key: str, kinds: Mapping[str, type[Part]], plan: Plan) -> Iterator[str]:
+    """One line for each kind that occurs."""
+
+    def settings_of(entry: Entry) -> dict[str, Any]:
+        return dict(entry.dgp.get(key, USUAL_PART))
+
+    for name, entries in _scenarios_by(plan, lambda entry: [settings_of(entry)["kind"]]).items():
+        kind = kinds.get(name)
+        line = f"{title}{only_where(entries, plan)}: {summary_of(kind) if kind else OWN_PART}"
+        if text := _settings(_with_defaults(settings_of(entry), kind) for entry in entries):
+            line += f" Here {text}."
+        yield line
+
+
+def _swept_values(plan: Plan, keys: Iterable[str]) -> list[str]:
+    return [f"{key} takes the values {listed(e.values[key] for e in plan)}." for key in keys]
+
+
+def _intercept(plan: Plan) -> list[str]:
+    entries = [entry for entry in plan if entry.dgp.get("intercept")]
+    if not entries:
+        return []
+    values = listed(f"{entry.dgp['intercept']:g}" for entry in entries)
+    return [f"The intercept is {values}{only_where(entries, plan)}."]
+
+
+def _what_is_redrawn(entry: Entry) -> Iterator[str]:
+    if entry.fixed_design:
+        yield "The design is held fixed over a scenario's replicates"
+    else:
+        yield "The design is redrawn in every replicate"
+    yield "The noise is redrawn in every replicate"
+    if entry.fixed_slopes:
+        yield "The true coefficients are fixed"
+    else:
+        yield "The true slopes are redrawn in every replicate"
+
+
+def _process(plan: Plan, swept: Sequence[str]) -> list[str]:
+    rows = listed(entry.n for entry in plan)
+    columns = listed(entry.p for entry in plan)
+    return [
+        f"y = intercept + X beta + noise, with n = {rows} and p = {columns}.",
+        *_intercept(plan),
+        *_part("Design", "design", DESIGNS, plan),
+        *_part("Slopes", "beta", SLOPES, plan),
+        *_part("Noise", "noise", NOISES, plan),
+        *_swept_values(plan, swept),
+        " ".join(_sentences(plan, _what_is_redrawn)),
+    ]
+
+
+def _contrast(weights: Sequence[float], terms: Sequence[str]) -> str:
+    parts = [f"{weight:g} {term}" for weight, term in zip(weights, terms) if weight]
+    return " + ".join(parts).replace("+ -", "- ")
+
+
+def _estimands(entry: Entry) -> Iterator[str]:
+    yield "The intercept, each slope, and the vector of slopes (the term 'all')"
+    for name, weights in entry.contrasts.items():
+        yield f"{name}: {_contrast(weights, entry.terms)}"
+    if entry.noise_variance:
+        yield (
+            "The noise variance, as RSS / (n - df) unless an estimator gives its own (sigma2), and "
+            "as RSS / n (sigma2_ml)"
         )
-        return words if len(words) < 90 else f"{words[:80]} … (see config.yaml)"
-
-    return ", ".join(f"{key} = {text(value)}" for key, value in shown.items())
 
 
-def _part(title: str, key: str, kinds: dict[str, Any], results: Results) -> list[str]:
-    """One line for each kind that occurs, with the settings that do not vary."""
-    found = [entry.dgp.get(key, {"kind": "gaussian"}) for entry in results.plan]
-    lines = []
-    for name in dict.fromkeys(part["kind"] for part in found):
-        kind, own = kinds.get(name), [part for part in found if part["kind"] == name]
-        usual = (
-            {
-                k: f.default
-                for k, f in kind.__pydantic_fields__.items()
-                if isinstance(f.default, int | float)
-            }
-            if kind
-            else {}
-        )
-        if (
-            key == "noise"
-            and name != "residuals"
-            and not any(own[0].get(k) is not None for k in ("snr", "r2"))
-        ):
-            usual["sd"] = 1
-        own = [usual | part for part in own]
-        shared = {k: v for k, v in own[0].items() if all(part.get(k) == v for part in own)}
-        about = summary_of(kind) if kind else "Drawn by the study's own function."
-        lines.append(
-            f"{title}: {about}" + (f" Here {text}." if (text := _settings(shared)) else "")
-        )
-    return lines
+def _measures_intervals(entry: Entry) -> bool:
+    return any(declared(name).uses_interval for name in entry.metrics)
 
 
-def _estimator(label: str, about: EstimatorEntry, has_interval: bool) -> str:
-    parts = [f"{label}:", about.about]
+def _description(label: str, entry: Entry) -> list[str]:
+    about = entry.estimators[label]
+    sentences = [about.about]
     if about.caveat:
-        parts.append(f"Note that {about.caveat}.")
-    if has_interval and not about.no_interval:
-        parts.append(f"{100 * about.level:g}% interval: {about.interval_about}")
-    if text := _settings(
-        {k: v for k, v in about.settings.items() if k != "interval" or has_interval}
-    ):
-        parts.append(f"Settings: {text}.")
-    return " ".join(parts)
+        sentences.append(f"Note that {about.caveat}.")
+    if _measures_intervals(entry):
+        if about.no_interval:
+            sentences.append(f"Its intervals are not measured ({about.no_interval}).")
+        else:
+            sentences.append(f"{100 * about.level:g}% interval: {about.interval_about}")
+    return [" ".join(sentences)]
 
 
-def _shared_by_methods(estimators: dict[str, EstimatorEntry]) -> str:
-    """Only what is true of this study: a plug-in may fold, centre and scale as it likes."""
-    sentences = ["All methods see the same samples."]
+def _estimator_settings(label: str, entry: Entry) -> dict[str, Any]:
+    about = entry.estimators[label]
+    settings = dict(about.settings)
+    if about.no_interval or not _measures_intervals(entry):
+        settings.pop("interval", None)
+    return settings
+
+
+def _estimators(plan: Plan) -> Iterator[str]:
+    """A line for each estimator, or several if it is not the same thing in every scenario."""
+    for label, having_it in _scenarios_by(plan, lambda entry: entry.estimators).items():
+        for words, entries in _scenarios_by(having_it, partial(_description, label)).items():
+            line = f"{label}{only_where(entries, plan)}: {words}"
+            if text := _settings(_estimator_settings(label, entry) for entry in entries):
+                line += f" Settings: {text}."
+            yield line
+
+
+def _shared_by_methods(entry: Entry) -> Iterator[str]:
+    """A plug-in may fold, centre and scale as it likes, so nothing of that is said of it."""
+    estimators = entry.estimators
+    if len(estimators) > 1:
+        yield "All methods see the same samples"
     on_folds: dict[str, list[str]] = {}
     for label, about in estimators.items():
         if about.uses_folds:
             on_folds.setdefault(str(about.settings.get("folds")), []).append(label)
     for labels in on_folds.values():
         if len(labels) > 1:
-            sentences.append(f"{some(labels, 20)} are tuned on the same folds.")
+            yield f"{some(labels, MOST_LABELS)} are tuned on the same folds"
     ours = [label for label, about in estimators.items() if not about.foreign]
-    if ours:
-        each = "each" if len(ours) == len(estimators) else f"each of {some(ours, 20)}"
-        sentences.append(
-            f"Unless its settings say otherwise, {each} fits an intercept and standardises the "
-            "columns, again inside any fold."
-        )
-    return " ".join(sentences)
+    if not ours:
+        return
+    each = "each" if len(ours) == len(estimators) else f"each of {some(ours, MOST_LABELS)}"
+    words = (
+        f"Unless its settings say otherwise, {each} fits an intercept and standardises the columns"
+    )
+    if any(estimators[label].uses_folds for label in ours):
+        words += ", again inside any fold"
+    yield words
 
 
-def methods_section(results: Results) -> Section:
-    plan, first = results.plan, results.plan[0]
-    fixed = {entry.fixed_design for entry in plan}
-    design = (
-        "The design is drawn once for each scenario and held fixed"
-        if fixed == {True}
-        else "The design is redrawn in every replicate"
-        if fixed == {False}
-        else "The design is fixed in some scenarios and redrawn in others"
-    )
-    redrawn = any(not entry.fixed_slopes for entry in plan)
-    process = [
-        f"y = intercept + X beta + noise, with n = {_values(e.n for e in plan)} and p = "
-        f"{_values(e.p for e in plan)}.",
-        *_part("Design", "design", DESIGNS, results),
-        *_part("Slopes", "beta", SLOPES, results),
-        *_part("Noise", "noise", NOISES, results),
-        *(
-            f"{key} takes the values {_values(e.values[key] for e in plan)}."
-            for key in results.swept
-        ),
-        f"{design}. The noise is redrawn in every replicate, and the true coefficients are "
-        f"{'redrawn too' if redrawn else 'fixed'}.",
+def _random_numbers(plan: Plan) -> list[str]:
+    if len(plan) == 1:
+        return []
+    sharing = [entry for entry in plan if entry.common_random_numbers]
+    if not sharing:
+        return ["Scenarios with different data settings are independent."]
+    which = "Scenarios" if len({e.seed for e in sharing}) == 1 else "Scenarios with the same seed"
+    return [f"{which} share their random numbers{only_where(sharing, plan)}."]
+
+
+def _measures(plan: Plan, complete: bool) -> list[str]:
+    lines = [
+        f"{name}{only_where(entries, plan)}: {declared(name).about or OWN_METRIC}"
+        for name, entries in _scenarios_by(plan, lambda entry: entry.metrics).items()
     ]
-    if intercept := first.dgp.get("intercept"):
-        process.insert(
-            1,
-            "The intercept is "
-            f"{intercept:g}{' in the first scenario' * ('dgp.intercept' in results.swept)}.",
-        )
-    estimands = ["The intercept, each slope, and the vector of slopes (the term 'all')."]
-    estimands += [
-        f"{name}: {_contrast(weights, first.terms)}." for name, weights in first.contrasts.items()
-    ]
-    estimands += [
-        "The noise variance, as RSS / (n - df) (sigma2) and RSS / n (sigma2_ml)."
-    ] * first.noise_variance
-    estimators = {
-        label: about for entry in reversed(plan) for label, about in entry.estimators.items()
-    }
-    order = dict.fromkeys(label for entry in plan for label in entry.estimators)
-    has_interval = any(declared(name).uses_interval for name in first.metrics)
-    methods = [_estimator(label, estimators[label], has_interval) for label in order]
-    methods.append(_shared_by_methods({label: estimators[label] for label in order}))
-    measures = [
-        f"{name}: {declared(name).about or OWN_METRIC}"
-        for name in dict.fromkeys(name for entry in plan for name in entry.metrics)
-    ]
-    shared = (
-        "Scenarios share their random numbers."
-        if first.common_random_numbers
-        else "Scenarios with different data settings are independent."
-    )
-    measures.append(
-        f"{_values(f'{e.replicates:,}' for e in plan)} replicates, with seed "
-        f"{_values(e.seed for e in plan)}. " + shared * (len(plan) > 1)
-    )
+    counts = listed(f"{entry.replicates:,}" for entry in plan)
+    replicates = "replicates" if complete else "replicates are planned"
+    size = f"{counts} {replicates}, with seed {listed(entry.seed for entry in plan)}."
+    return [*lines, " ".join([size, *_random_numbers(plan)])]
+
+
+def _aim(plan: Plan) -> str:
+    labels = dict.fromkeys(label for entry in plan for label in entry.estimators)
+    verb = "compare" if len(labels) > 1 else "assess"
+    return f"To {verb} {some(labels, MOST_LABELS)} on the process below."
+
+
+def methods_section(results: Results) -> dict[str, list[str]]:
+    """The lines under each heading."""
+    plan = results.plan
+    of_methods = [key for key in results.swept if key.partition(".")[0] == "estimators"]
+    of_process = [key for key in results.swept if key not in of_methods]
+    methods = [*_estimators(plan), *_swept_values(plan, of_methods)]
+    if shared := _sentences(plan, _shared_by_methods):
+        methods.append(" ".join(shared))
     return {
-        "Aims": [
-            results.manifest.get("question")
-            or f"To compare {some(order, 20)} on the process below."
-        ],
-        "Data-generating process": process,
-        "Estimands": estimands,
+        "Aims": [results.manifest.get("question") or _aim(plan)],
+        "Data-generating process": _process(plan, of_process),
+        "Estimands": _sentences(plan, _estimands),
         "Methods": methods,
-        "Performance measures": measures,
+        "Performance measures": _measures(plan, results.complete),
     }
-
-
-def _contrast(weights: list[float], terms: list[str]) -> str:
-    return " + ".join(
-        f"{weight:g} {term}" for weight, term in zip(weights, terms) if weight
-    ).replace("+ -", "- ")

@@ -1,290 +1,233 @@
 """A study's results, arranged for reading."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import math
+from collections.abc import Sequence
 
 from hdreg_sim.metrics.catalogue import declared
-from hdreg_sim.report.table import BEST, MISSING, TIED, Cell, Table, plain_number, with_error
+from hdreg_sim.metrics.draws import ALL
+from hdreg_sim.report.grouping import Row, distinct, grouped, of_metric, scenario_title
+from hdreg_sim.report.overall import losses, overall_rows, splits, with_term_in_name
+from hdreg_sim.report.pivot import pivot
+from hdreg_sim.report.remarks import caveats, table_notes
+from hdreg_sim.report.table import BEST, TIED, Cell, Table, plain_number, with_error
+from hdreg_sim.results.plan import FEW_TERMS, Entry
 from hdreg_sim.results.results import Results
 
-Row = dict[str, Any]
-FEW_TERMS = 10
+FIRST_TERMS = 3  # the intercept and two slopes stand for a model with many terms
+COMPACT_FROM = 7  # scenarios; from here a page's main table has the headline metric alone
 LEGEND = "Cells read value (Monte Carlo standard error)."
 MARKED = "* is the best, and † cannot be told from it (paired tests, 5% overall)."
 
 
-def distinct(rows: Iterable[Row], key: str) -> list[Any]:
-    return list(dict.fromkeys(row[key] for row in rows))
-
-
-def scenario_title(row: Row, keys: Iterable[str]) -> str:
-    return ", ".join(
-        f"{key.removeprefix('dgp.').removeprefix('estimators.')} = {row[key]}"
-        for key in keys
-        if row[key] != ""
-    )
-
-
 class StudyTables:
+    """Of the summary, `rows` has what was read, `overall` what stands for all the slopes, and
+    `chosen` what the study's `table` asks for. `path_rows` are the overall rows of the paths.
+    """
+
     def __init__(self, results: Results) -> None:
-        self.results, self.layout = results, results.manifest.get("table", {})
-        self.swept, self.plan = results.swept, results.plan
-        self.marks = {
-            (row["scenario"], row["estimator"], row["metric"]): BEST
-            if row["best"] == "True"
-            else TIED
-            for row in results.rows("comparisons")
-            if row["tied_with_best"] == "True"
-            and len(results.entry(row["scenario"]).estimators) > 1
-        }
-        self.rows = list(results.rows("summary", {"all", *self.layout.get("terms", ())}))
-        self.path_rows = list(results.rows("paths", {"all"}))
-        self.overall = [
-            row for row in self.rows if row["term"] == "all" and row["metric"] != "bias"
-        ]
-        self.metrics = distinct(self.overall + self.path_rows, "metric")
-        chosen = [m for m in self.layout.get("metrics", ()) if m in self.metrics]
-        asked = self.plan[0].metrics
-        self.implied = {own for name in asked for own in declared(name).needs}
-        known = [m for m in (*chosen, *asked) if declared(m).headline and m in self.metrics]
-        self.headline = (known or chosen or self.metrics or [""])[0]
+        self.results = results
+        self.layout = results.manifest.get("table", {})
+        self.swept = results.swept
+        self.plan = results.plan
+        terms = {term for entry in self.plan for term in entry.overall_terms}
+        self.rows = list(results.rows("summary", terms | set(self.layout.get("terms", ()))))
+        self._mark_the_best()
+        self.overall = overall_rows(self.rows, self.plan)
+        self.chosen = self._chosen_rows()
+        self._read_paths = list(results.rows("paths", terms))
+        self.path_rows = overall_rows(self._read_paths, self.plan)
+        self.asked = list(dict.fromkeys(name for entry in self.plan for name in entry.metrics))
+        self.headline = self._headline()
 
-    def pivot(
-        self, name: str, title: str, rows: Sequence[Row], down: Sequence[str], across: Sequence[str]
+    def _mark_the_best(self) -> None:
+        marks = {}
+        for row in self.results.rows("comparisons"):
+            has_rivals = len(self.results.entry(row["scenario"]).estimators) > 1
+            if has_rivals and row["tied_with_best"] == "True":
+                mark = BEST if row["best"] == "True" else TIED
+                marks[row["scenario"], row["estimator"], row["metric"]] = mark
+        for row in self.rows:
+            if row["term"] == ALL:
+                row["mark"] = marks.get((row["scenario"], row["estimator"], row["metric"]), "")
+
+    def _chosen_rows(self) -> list[Row]:
+        rows = self.overall
+        if "terms" in self.layout:
+            rows = [row for row in self.rows if row["term"] in self.layout["terms"]]
+        if "metrics" in self.layout:
+            rows = [row for row in rows if row["metric"] in self.layout["metrics"]]
+        return rows
+
+    def _headline(self) -> str:
+        present = distinct(self.overall + self.path_rows, "metric")
+        chosen = [name for name in self.layout.get("metrics", ()) if name in present]
+        leading = [n for n in (*chosen, *self.asked) if declared(n).headline and n in present]
+        return next(iter([*leading, *chosen, *present]), "")
+
+    def _table(
+        self,
+        name: str,
+        title: str,
+        rows: Sequence[Row],
+        shown: Sequence[Row],
+        down: Sequence[str] = ("estimator",),
+        across: Sequence[str] = ("metric",),
     ) -> Table:
-        """Dimensions that vary but were not placed go into the rows."""
-        rest = [
-            key
-            for key in (*self.swept, "term", "metric", "estimator")
-            if key not in (*down, *across)
-        ]
-        down = [*(key for key in rest if len(distinct(rows, key)) > 1), *down]
-        cells: dict[tuple[Any, ...], dict[tuple[Any, ...], Cell]] = {}
-        columns: dict[tuple[Any, ...], None] = {}
-        for row in rows:
-            column = tuple(row[key] for key in across)
-            mark = (
-                self.marks.get((row["scenario"], row["estimator"], row["metric"]), "")
-                if row["term"] == "all"
-                else ""
-            )
-            text = with_error(row["value"], row["mcse"])
-            line = cells.setdefault(tuple(row[key] for key in down), {})
-            line[column], columns[column] = Cell(text, mark), None
-            if (
-                list(across) == ["metric"]
-                and row["metric"] == self.headline
-                and row["exact"] == row["exact"]
-            ):
-                line["exact",] = Cell(plain_number(row["exact"]))
-        header = [
-            ", ".join(
-                str(v) if k not in self.swept else scenario_title({k: v}, [k])
-                for k, v in zip(across, column)
-            )
-            for column in columns
-        ]
-        places = list(columns)
-        if any(("exact",) in line for line in cells.values()):
-            after = places.index((self.headline,)) + 1
-            places.insert(after, ("exact",))
-            header.insert(after, f"exact {self.headline}")
-        ranks: dict[tuple[Any, ...], int] = {}  # rows group under their outer stubs, as first met
-        order = {
-            stub: [ranks.setdefault(stub[: j + 1], len(ranks)) for j in range(len(stub))]
-            for stub in cells
+        """`shown` are the `rows` again, under the names that the table gives them."""
+        with_exact = {
+            new["metric"] for row, new in zip(rows, shown) if row["metric"] == self.headline
         }
-        stubs = sorted(cells, key=order.__getitem__)
-        body = [
-            [*(Cell(str(v)) for v in stub), *(cells[stub].get(c, Cell(MISSING)) for c in places)]
-            for stub in stubs
-        ]
-        notes = [
-            LEGEND + f" {MARKED}" * any(cell.mark for line in body for cell in line),
-            *_remarks(rows),
-        ]
-        return Table(name, title, [*down, *header], body, len(down), notes)
+        header, body, stubs = pivot(shown, down, across, self.swept, with_exact)
+        has_marks = any(cell.mark for line in body for cell in line)
+        legend = f"{LEGEND} {MARKED}" if has_marks else LEGEND
+        return Table(name, title, header, body, stubs, [legend, *table_notes(rows, self.plan)])
 
-    def main(self, compact_from: int = 7) -> Table:
-        layout = self.layout
+    def main(self, compact_from: int = COMPACT_FROM) -> Table:
         if not self.rows:
-            return self.best_points() if self.path_rows else self.by_term() or self.best_points()
-        rows = (
-            [row for row in self.rows if row["term"] in layout["terms"]]
-            if "terms" in layout
-            else self.overall
-        )
-        rows = (
-            [row for row in rows if row["metric"] in layout.get("metrics", [row["metric"]])]
-            or self.overall
-            or self.rows
-        )
-        terms = distinct(rows, "term")
-        about = (
-            "Results"
-            if terms == ["all"]
-            else f"Results for {terms[0]}"
-            if len(terms) == 1
-            else "Results by term"
-        )
-        down, across = layout.get("rows"), layout.get("columns")
-        if not down and not across and len(self.plan) >= compact_from and "metrics" not in layout:
-            rows, down, across = (
-                [row for row in rows if row["metric"] == self.headline] or rows,
-                self.swept,
-                ["estimator"],
-            )
-        if len(metrics := distinct(rows, "metric")) == 1:
-            about += f": {metrics[0]}"
-        across = across or [
-            next(
-                key
-                for key in ("metric", "estimator", "term")
-                if key not in (down or ()) or key == "term"
-            )
-        ]
-        return self.pivot(
-            "main", about, rows, down or [key for key in ["estimator"] if key not in across], across
-        )
+            by_term = None if self.path_rows else self.by_term()
+            return by_term or self.best_points()
+        rows = self.chosen or self.overall or self.rows
+        down = self.layout.get("rows") or []
+        across = self.layout.get("columns") or []
+        is_free = not down and not across and "metrics" not in self.layout
+        if is_free and len(self.plan) >= compact_from:
+            rows = of_metric(rows, self.headline) or rows
+            down = self.swept
+            across = ["estimator"]
+        if not across:
+            across = [next((key for key in ("metric", "estimator") if key not in down), "term")]
+        if not down and "estimator" not in across:
+            down = ["estimator"]
+
+        shown = rows
+        has_own_terms = "terms" in self.layout and self.chosen
+        if not has_own_terms and "term" not in (*down, *across):
+            shown = [with_term_in_name(row) for row in rows]
+        return self._table("main", _main_title(shown), rows, shown, down, across)
+
+    def all_metrics(self) -> Table | None:
+        if not self.overall:
+            return None
+        shown = [with_term_in_name(row) for row in self.overall]
+        return self._table("all_metrics", "All metrics", self.overall, shown)
 
     def by_term(self) -> Table | None:
         few = max(entry.p for entry in self.plan) <= FEW_TERMS
-        terms = {
-            t
-            for e in self.plan
-            for t in (*e.terms[: e.p + 1 if few else 3], *e.terms[e.p + 1 :], *e.tests)
-        }
-        rows = [row for row in self.results.rows("summary", terms) if row["metric"] != "bias2"]
+        terms = {term for entry in self.plan for term in _terms_shown(entry, few)}
+        squared_biases = {squared_bias for squared_bias, _ in splits().values()}
+        found = self.results.rows("summary", terms)
+        rows = [row for row in found if row["metric"] not in squared_biases]  # the bias says more
         if not rows:
             return None
         title = "By term" if few else "By term (every slope is in summary.csv)"
-        return self.pivot("terms", title, rows, ["term", "estimator"], ["metric"])
+        return self._table("terms", title, rows, rows, down=["term", "estimator"])
 
     def best_points(self) -> Table:
         """Each path at its point of least error."""
-        metric = next(
-            (
-                m
-                for m in ("mse", "risk", "in_sample_risk")
-                if m in distinct(self.path_rows, "metric")
-            ),
-            None,
-        )
-        best: dict[tuple[int, str], Row] = {}
-        for row in self.path_rows:
-            key = (row["scenario"], row["estimator"])
-            if metric is None or (
-                row["metric"] == metric
-                and not row["value"] >= best.get(key, {}).get("value", float("inf"))
-            ):
-                best[key] = row
-        rows = [
-            {
-                **row,
-                "estimator": (
-                    f"{row['estimator']} at {row['parameter']} = {plain_number(row['at'], 3)}"
-                ),
-            }
-            for row in self.path_rows
-            if row["metric"] != "bias"
-            and row["at"] == best.get((row["scenario"], row["estimator"]), {}).get("at")
-        ]
-        title = f"Each path at its least {metric}" if metric else "Each path at its last point"
-        return self.pivot(
-            "paths", f"{title} (all points are in paths.csv)", rows, ["estimator"], ["metric"]
-        )
+        present = distinct(self.path_rows, "metric")
+        loss = next((name for name in losses() if name in present), None)
+        rows = []
+        for path in grouped(self.path_rows, "scenario", "estimator"):
+            at = _best_point(path, loss)
+            rows += [row for row in path if row["at"] == at]
+        shown = []
+        for row in rows:
+            label = f"{row['estimator']} at {row['parameter']} = {plain_number(row['at'], 3)}"
+            shown.append({**with_term_in_name(row), "estimator": label})
+        title = f"Each path at its least {loss}" if loss else "Each path at its last point"
+        return self._table("paths", f"{title} (all points are in paths.csv)", rows, shown)
 
     def comparisons(self) -> Table | None:
-        rows = [
-            row for row in self.results.rows("comparisons") if row["estimator"] != row["baseline"]
-        ]
+        every = list(self.results.rows("comparisons"))
+        rows = [row for row in every if row["estimator"] != row["baseline"]]
+        if not rows:
+            return None
+        stubs = [*self.swept, "metric", "estimator", "baseline"]
+        numbers = ["difference", "ratio"]
         body = [
-            [
-                *(Cell(str(row[key])) for key in (*self.swept, "metric", "estimator", "baseline")),
-                *(
-                    Cell(with_error(row[key], row[f"{key}_mcse"]))
-                    for key in ("difference", "ratio")
-                ),
-            ]
+            [Cell(str(row[key])) for key in stubs]
+            + [Cell(with_error(row[key], row[f"{key}_mcse"])) for key in numbers]
             for row in rows
         ]
-        header = [*self.swept, "metric", "estimator", "baseline", "difference", "ratio"]
-        note = (
+        notes = [
             "The errors are those of paired differences, over the replicates in which both fits "
-            "succeeded."
-        )
-        return (
-            Table("comparisons", "Against the baseline", header, body, len(header) - 2, [note])
-            if rows
-            else None
-        )
+            "succeeded.",
+            *caveats(every, self.plan),
+        ]
+        title = "Against the baseline"
+        return Table("comparisons", title, stubs + numbers, body, len(stubs), notes)
 
     def failures(self) -> Table | None:
-        header = [*self.swept, "estimator", "status", "message", "count", "first_replicate"]
+        stubs = [*self.swept, "estimator", "status", "message"]
+        header = [*stubs, "count", "first_replicate"]
         body = [[Cell(str(row[key])) for key in header] for row in self.results.rows("failures")]
+        if not body:
+            return None
         note = "Fits with a warning are kept. The others are left out of that estimator's metrics."
-        return (
-            Table("failures", "Failures and warnings", header, body, len(header) - 2, [note])
-            if body
-            else None
-        )
+        return Table("failures", "Failures and warnings", header, body, len(stubs), [note])
 
     def all(self) -> list[Table]:
+        """The main table, then each other that adds something."""
         main = self.main()
-        whole = (
-            self.pivot("all_metrics", "All metrics", self.overall, ["estimator"], ["metric"])
-            if self.overall
-            else None
-        )
-        others = [
-            whole if whole and (whole.header, whole.rows) != (main.header, main.rows) else None,
-            self.best_points() if self.rows and self.path_rows else None,
-            self.by_term() if self.rows or self.path_rows else None,
-            self.comparisons(),
-            self.failures(),
+        others = [self.all_metrics()]
+        if self.path_rows:
+            others.append(self.best_points())
+        others += [self.by_term(), self.comparisons(), self.failures()]
+        return [
+            main,
+            *(own for own in others if own and (own.header, own.rows) != (main.header, main.rows)),
         ]
-        return [main, *filter(None, others)]
 
     def notices(self) -> list[str]:
-        """What a reader should know, once for each scenario."""
-        notices = (
-            []
-            if self.results.complete
-            else ["This run is not finished. These are the replicates stored so far."]
-        )
+        """What a reader should know of the run."""
+        notices = [*self.results.manifest.get("notices", []), *self.results.lost_fits()]
+        if not self.results.complete:
+            notices.append("This run is not finished. These are the replicates stored so far.")
         for key in ("metric", "term"):
-            absent = [
-                name
-                for name in self.layout.get(f"{key}s", ())
-                if name not in distinct(self.rows + self.path_rows, key)
-            ]
+            present = distinct(self.rows + self._read_paths, key)
+            absent = [name for name in self.layout.get(f"{key}s", ()) if name not in present]
             notices += [f"The table's {key} '{name}' is not among the results." for name in absent]
         for row in self.results.rows("diagnostics"):
-            where = f" ({title})" if (title := scenario_title(row, self.swept)) else ""
-            if row["note"]:
-                notices.append(f"{row['estimator']}{where}: {row['note']}.")
-            if row["n_failed"] or row["n_warned"]:
-                counts = (
-                    f"{row['n_failed']} of {row['n_ok'] + row['n_failed']} fits failed, "
-                    f"{row['n_warned']} warned"
-                )
-                notices.append(f"{row['estimator']}{where}: {counts}; see failures.csv.")
-        return self.results.manifest.get("notices", []) + self.results.lost_fits() + notices
+            notices += _diagnoses(row, self.swept)
+        return notices
 
 
-def _remarks(rows: Sequence[Row]) -> list[str]:
-    """The rows' notes, each once, with the estimators and metrics that they concern."""
-    by_note: dict[str, list[Row]] = {}
-    for row in rows:
-        if row["note"]:
-            by_note.setdefault(row["note"], []).append(row)
-    remarks = [
-        f"{', '.join(distinct(found, 'estimator'))} ({', '.join(distinct(found, 'metric'))}): "
-        f"{note}."
-        for note, found in by_note.items()
-    ]
-    failed = [row for row in rows if row["n_failed"]]
-    for label in distinct(failed, "estimator"):
-        counts = {row["scenario"]: row["n_failed"] for row in failed if row["estimator"] == label}
-        remarks.append(f"{label}: {sum(counts.values())} failed fits are left out.")
-    return remarks
+def _main_title(rows: Sequence[Row]) -> str:
+    terms = distinct(rows, "term")
+    if terms == [ALL]:
+        title = "Results"
+    elif len(terms) == 1:
+        title = f"Results for {terms[0]}"
+    else:
+        title = "Results by term"
+    metrics = distinct(rows, "metric")
+    return f"{title}: {metrics[0]}" if len(metrics) == 1 else title
+
+
+def _terms_shown(entry: Entry, every_slope: bool) -> list[str]:
+    terms = entry.terms
+    coefficients, derived = terms[: entry.p + 1], terms[entry.p + 1 :]
+    if not every_slope:
+        coefficients = coefficients[:FIRST_TERMS]
+    return [*coefficients, *derived, *entry.tests]
+
+
+def _best_point(path: Sequence[Row], loss: str | None) -> float:
+    """The first of least loss; without a loss, the last."""
+    scored = [row for row in path if row["metric"] == loss and not math.isnan(row["value"])]
+    best = min(scored, key=lambda row: row["value"], default=path[-1])
+    return float(best["at"])
+
+
+def _diagnoses(row: Row, swept: Sequence[str]) -> list[str]:
+    who = row["estimator"]
+    if title := scenario_title(row, swept):
+        who += f" ({title})"
+    found = [f"{who}: {row['note']}."] if row["note"] else []
+    if row["n_failed"] or row["n_warned"]:
+        fits = row["n_ok"] + row["n_failed"]
+        found.append(
+            f"{who}: {row['n_failed']} of {fits} fits failed, {row['n_warned']} warned; see "
+            "failures.csv."
+        )
+    return found

@@ -11,6 +11,13 @@ from hdreg_sim.results.csv_files import as_csv
 BEST, TIED = "best", "tied"
 MARKS = {BEST: "*", TIED: "†", "": ""}
 MISSING = "–"
+GAP = 2  # characters between columns
+WIDEST_COLUMN = 40  # characters; longer text is folded
+LATEX_WIDTH = 85  # characters of small type on a page
+LATEX_ROWS = 40  # on a page
+ROUNDING = 1e-9  # an error that is a smaller share of its value is none
+LARGEST_IN_FULL = 1e7  # larger numbers get an exponent
+PLACES_IN_FULL = range(-4, 8)  # so do those that are rounded at another decimal place
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
@@ -53,10 +60,12 @@ class Table:
 
     def panels(self, room: int) -> Iterator["Table"]:
         """The table cut into pieces that fit in `room` characters, each with the stubs."""
-        widths, stubs = [min(width, 40) + 2 for width in self.widths()], list(range(self.stubs))
+        widths = [min(width, WIDEST_COLUMN) + GAP for width in self.widths()]
+        stubs = list(range(self.stubs))
         groups: list[list[int]] = [[]]
         for j in range(self.stubs, len(widths)):
-            if groups[-1] and sum(widths[i] for i in (*stubs, *groups[-1], j)) > room + 2:
+            needed = sum(widths[i] for i in (*stubs, *groups[-1], j)) - GAP
+            if groups[-1] and needed > room:
                 groups.append([])
             groups[-1].append(j)
         for group in groups:
@@ -70,40 +79,42 @@ class Table:
 
     def quiet_rows(self) -> list[list[Cell]]:
         """The rows, with an outer stub left blank where it repeats the row above."""
-        return [
-            [
-                Cell("")
-                if i and j < self.stubs - 1 and row[: j + 1] == self.rows[i - 1][: j + 1]
-                else cell
-                for j, cell in enumerate(row)
-            ]
-            for i, row in enumerate(self.rows)
-        ]
+        quiet = [list(row) for row in self.rows]
+        for shown, row, above in zip(quiet[1:], self.rows[1:], self.rows):
+            for j in range(self.stubs - 1):
+                if row[j] != above[j]:
+                    break
+                shown[j] = Cell("")
+        return quiet
 
 
 def plain_number(value: Any, digits: int = 4) -> str:
-    if value is None or value != value:
-        return MISSING
     if isinstance(value, str | bool):
         return str(value)
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value + 0:.{digits}g}"
+    if value is None or math.isnan(value):
+        return MISSING
+    if 10**digits <= abs(value) < LARGEST_IN_FULL:
+        return f"{value:.0f}"
+    return f"{value:z.{digits}g}"
+
+
+def _rounded(number: float, places: int) -> str:
+    return f"{round(number, places):z.{max(places, 0)}f}"
 
 
 def with_error(value: float, error: float) -> str:
     """value (error), to two significant digits of the error."""
-    if not math.isfinite(value) or not 1e-9 * abs(value) < error < math.inf:
-        return plain_number(value) + " (0)" * (
-            math.isfinite(value) and error >= 0 and error < math.inf
-        )
-    places = 1 - math.floor(math.log10(float(f"{error:.1e}")))
-    if not -4 <= places <= 7:
-        power = math.floor(math.log10(max(abs(value), error)))
-        digits = max(places + power, 0)
-        return f"{value / 10**power:.{digits}f}e{power} ({error / 10**power:.{digits}f}e{power})"
-    return " ".join(
-        form.format(round(v, places) + 0.0, max(places, 0))
-        for form, v in (("{:.{}f}", value), ("({:.{}f})", error))
-    )
+    if not math.isfinite(value) or not math.isfinite(error):
+        return plain_number(value)
+    if error <= ROUNDING * abs(value):
+        return f"{plain_number(value)} (0)"
+    two_digits = float(f"{error:.1e}")
+    places = 1 - math.floor(math.log10(two_digits))
+    if places in PLACES_IN_FULL:
+        return f"{_rounded(value, places)} ({_rounded(error, places)})"
+    power = math.floor(math.log10(max(abs(value), error)))
+    digits = max(places + power, 0)
+    return f"{value / 10**power:.{digits}f}e{power} ({error / 10**power:.{digits}f}e{power})"
 
 
 def markdown(table: Table) -> str:
@@ -127,47 +138,39 @@ def csv(table: Table) -> str:
     return as_csv([table.header, *(list(map(str, row)) for row in table.rows)])
 
 
+def _latex_text(words: str) -> str:
+    escaped = "".join(_LATEX.get(character, character) for character in " ".join(words.split()))
+    return re.sub(r"^-(?=\d)", "$-$", escaped)
+
+
+def _latex_cell(cell: Cell) -> str:
+    if cell.mark == BEST:
+        return rf"\textbf{{{_latex_text(cell.text)}}}$^*$"
+    return _latex_text(str(cell))
+
+
+def _latex_line(cells: Sequence[Cell]) -> str:
+    return " & ".join(map(_latex_cell, cells)) + r" \\"
+
+
+def _latex_panel(panel: Table, words: str) -> list[str]:
+    columns = "l" * panel.stubs + "r" * (len(panel.header) - panel.stubs)
+    caption = rf"\caption{{{_latex_text(words)}}}"
+    top = [r"\toprule", _latex_line([Cell(name) for name in panel.header]), r"\midrule"]
+    body = [*map(_latex_line, panel.quiet_rows()), r"\bottomrule"]
+    if len(panel.rows) > LATEX_ROWS:
+        begin = [rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", caption + r" \\"]
+        heads = [*top, r"\endfirsthead", *top, r"\endhead"]
+        return [*begin, *heads, *body, r"\end{longtable}}"]
+    begin = [r"\begin{table}[htbp]", r"\centering\footnotesize", caption]
+    tabular = [rf"\begin{{tabular}}{{{columns}}}", *top, *body, r"\end{tabular}"]
+    return [*begin, *tabular, r"\end{table}"]
+
+
 def latex(table: Table) -> str:
-    """Needs booktabs, and longtable for more than 40 rows."""
-
-    def text(words: str) -> str:
-        return re.sub(
-            r"^-(?=\d)", "$-$", "".join(_LATEX.get(c, c) for c in " ".join(words.split()))
-        )
-
-    def line(cells: Sequence[Cell]) -> str:
-        shown = (
-            rf"\textbf{{{text(c.text)}}}$^*$" if c.mark == BEST else text(str(c)) for c in cells
-        )
-        return " & ".join(shown) + r" \\"
-
-    parts = []
-    for panel in table.panels(85):
-        columns = "l" * panel.stubs + "r" * (len(panel.header) - panel.stubs)
+    """Needs booktabs, and longtable for more rows than a page holds."""
+    lines = [r"% \usepackage{booktabs,longtable}"]
+    for panel in table.panels(LATEX_WIDTH):
         words = " ".join([f"{panel.title}.", *table.notes]) if panel.title else "Continued."
-        caption = rf"\caption{{{text(words)}}}"
-        top = [r"\toprule", line([Cell(name) for name in panel.header]), r"\midrule"]
-        body = [*map(line, panel.quiet_rows()), r"\bottomrule"]
-        if len(panel.rows) > 40:
-            parts += [
-                rf"{{\footnotesize\begin{{longtable}}{{{columns}}}",
-                caption + r" \\",
-                *top,
-                r"\endfirsthead",
-                *top,
-                r"\endhead",
-                *body,
-                r"\end{longtable}}",
-            ]
-        else:
-            parts += [
-                r"\begin{table}[htbp]",
-                r"\centering\footnotesize",
-                caption,
-                rf"\begin{{tabular}}{{{columns}}}",
-                *top,
-                *body,
-                r"\end{tabular}",
-                r"\end{table}",
-            ]
-    return "\n".join([r"% \usepackage{booktabs,longtable}", *parts, ""])
+        lines += _latex_panel(panel, words)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,72 @@
+"""What a reader must be told beside a table or a figure of a study."""
+
+from collections.abc import Iterable, Sequence
+
+from hdreg_sim.metrics.catalogue import declared
+from hdreg_sim.report.grouping import Row, distinct, grouped, only_where
+from hdreg_sim.report.overall import groups_of, is_group
+from hdreg_sim.results.plan import Entry, EstimatorEntry
+
+
+def estimator_of(row: Row, plan: Sequence[Entry]) -> EstimatorEntry:
+    return plan[row["scenario"] - 1].estimators[row["estimator"]]
+
+
+def caveats(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
+    """Those of the rows' estimators. They come from the plan: a row has room for only one note."""
+    named: dict[str, list[str]] = {}
+    for own in grouped(rows, "estimator"):
+        label = own[0]["estimator"]
+        shown = [plan[number - 1] for number in distinct(own, "scenario")]
+        entries_of: dict[str, list[Entry]] = {}
+        for entry in shown:
+            if caveat := entry.estimators[label].caveat:
+                entries_of.setdefault(caveat, []).append(entry)
+        for caveat, entries in entries_of.items():
+            named.setdefault(caveat, []).append(label + only_where(entries, shown))
+    return [f"{', '.join(labels)}: {caveat}." for caveat, labels in named.items()]
+
+
+def meaning_of_groups(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
+    """What `active` and `inactive` stand for, if the rows have them."""
+    rows = [row for row in rows if is_group(row, plan)]
+    if not rows:
+        return []
+    active, inactive = groups_of(rows[0], plan)
+    sentences = [
+        f"'{active}' is the mean over the slopes that are truly non-zero, and '{inactive}' over "
+        "those that are truly zero."
+    ]
+    for name in distinct([row for row in rows if row["term"] == inactive], "metric"):
+        if meaning := declared(name).if_inactive:
+            sentences.append(f"For '{inactive}', {name} is {meaning}.")
+    return [" ".join(sentences)]
+
+
+def _row_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
+    """Each note once, with the estimators and metrics that it concerns."""
+    noted = [row for row in rows if row["note"] not in ("", estimator_of(row, plan).caveat)]
+    notes = []
+    for own in grouped(noted, "note"):
+        labels = ", ".join(distinct(own, "estimator"))
+        metrics = ", ".join(distinct(own, "metric"))
+        notes.append(f"{labels} ({metrics}): {own[0]['note']}.")
+    return notes
+
+
+def _failures(rows: Sequence[Row]) -> list[str]:
+    notes = []
+    for own in grouped([row for row in rows if row["n_failed"]], "estimator"):
+        by_scenario = {row["scenario"]: row["n_failed"] for row in own}
+        count = sum(by_scenario.values())
+        notes.append(f"{own[0]['estimator']}: {count} failed fits are left out.")
+    return notes
+
+
+def table_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
+    return [
+        *meaning_of_groups(rows, plan),
+        *_row_notes(rows, plan),
+        *caveats(rows, plan),
+        *_failures(rows),
+    ]

@@ -33,7 +33,9 @@ def _whiskered_panels(
         values = len(distinct(tables.overall, tables.swept[-1]))
         across = values if values <= MOST_ACROSS else None
     height = 0.5 + 0.26 * len(labels)  # inches for the title, and for each bar
-    figure, all_axes = panels(min(len(groups), MOST_PANELS), height, across, sharey=True)
+    metric = declared(groups[0][0]["metric"])
+    count = min(len(groups), MOST_PANELS)
+    figure, all_axes = panels(count, height, across, sharex=metric.rate, sharey=True)
     for axes, rows in zip(all_axes, groups):
         axes.errorbar(
             column(rows),
@@ -46,7 +48,7 @@ def _whiskered_panels(
         )
         name_rows(axes, labels)
         axes.set_title(panel_title(rows[0], keys, tables.plan))
-    figure.supxlabel(groups[0][0]["metric"])
+    figure.supxlabel(metric.name)
     return figure, all_axes
 
 

@@ -34,6 +34,7 @@ DASHES = ("-", "--", ":", "-.")
 STYLE: Any = {
     "font.size": 9, "axes.titlesize": 9.5, "figure.labelsize": 9.5, "legend.frameon": False,
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
+    "axes.titley": 1.0,  # where it would go anyway; working that out measures every tick
     "hatch.linewidth": 0.4, "lines.markersize": 4,
     "pdf.fonttype": 42, "text.usetex": False, "text.parse_math": False,
     "axes.formatter.use_mathtext": False, "axes.formatter.useoffset": False,

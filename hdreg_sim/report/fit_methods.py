@@ -34,8 +34,8 @@ def methods_section(manifest: dict[str, Any], frames: dict[str, Any]) -> dict[st
             for row in frames["estimators"].itertuples()
         ],
         "Prediction error": [
-            f"From {facts['error_from']}. Each row is predicted by a fit that was made without it, "
-            "and so was any choice of columns or tuning values that the estimator makes itself."
+            f"From {facts['error_from']}. An estimator sees none of the rows that it predicts, "
+            "either in fitting or in any selection or tuning that it does."
         ],
         "Intervals": _intervals(frames["coefficients"]),
         "Simulation": [

@@ -231,7 +231,11 @@ def _zip(axes: Any, chunk: Chunk, j: int, level: float, colour: str) -> None:
     lower, upper = lower[order], upper[order]
     centile = 100 * (np.arange(len(order)) + 0.5) / len(order)
     missed = (lower > 0) | (upper < 0)
-    axes.hlines(centile, lower, upper, np.where(missed, LIGHT_GREY, colour), linewidth=0.6)
+    colours = np.where(missed, LIGHT_GREY, colour)
+    axes.hlines(centile, lower, upper, colours, linewidth=0.6)
+    point = lower == upper  # as for a column that was left out; a line would not show it
+    if point.any():
+        axes.scatter(lower[point], centile[point], 6, colours[point], linewidths=0, zorder=3)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.axhline(100 * level, color="black", linewidth=0.8, linestyle="--")
 

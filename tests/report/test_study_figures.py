@@ -115,6 +115,7 @@ def test_bars_of_power_keep_the_type_i_error_apart():
     results = run(estimators={"ols": {}, "ridge": RIDGE, "naive": NAIVE}, metrics=["power"])
     picture = pictures(results)["metric"]
     assert titles(picture) == ["active", "inactive: the type I error"]
+    assert len({axes.get_xlim() for axes in picture.figure.axes}) == 1
     for axes, term in zip(picture.figure.axes, ["active", "inactive"]):
         expected = results.summary[results.summary.term == term]
         assert list(expected.estimator) == ["ols", "naive"]
@@ -182,7 +183,7 @@ def test_each_interval_is_drawn_once_under_its_name():
         about = results.plan[0].estimators[label]
         assert f"{about.interval}, {about.level:.0%}" in " ".join(axes.get_title().split())
         limits = results.replicates(estimator=label)[["lower[x2]", "upper[x2]"]].to_numpy() - 0.5
-        (intervals,) = axes.collections
+        intervals = axes.collections[0]
         ends = np.array(intervals.get_segments())[:, :, 0]
         close(np.sort(ends, 0), np.sort(limits, 0))
         covers = (ends[:, 0] <= 0) & (ends[:, 1] >= 0)
@@ -190,6 +191,13 @@ def test_each_interval_is_drawn_once_under_its_name():
         assert list(np.ptp(intervals.get_colors()[:, :3], axis=1) > 0) == list(covers)  # not grey
         close(covers.mean(), rows(results.summary, label, "coverage", "x2").value.item())
         close(axes.lines[1].get_ydata()[0], 100 * about.level)
+
+
+def test_an_interval_that_is_a_point_is_a_dot():
+    results = run(estimators={"naive": {**NAIVE, "lam": 30}}, metrics=["coverage"])
+    _, dots = pictures(results)["zip"].figure.axes[0].collections
+    left_out = (results.replicates().x2 == 0).sum()
+    assert left_out and list(dots.get_offsets()[:, 0]) == [-0.5] * left_out
 
 
 def test_intervals_are_drawn_only_where_there_are_some():

@@ -1,5 +1,6 @@
 """What a design provides, and the designs whose rows are independent draws."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
@@ -105,6 +106,10 @@ class Gaussian(Design):
 
     df: Annotated[float, Field(gt=2)] | None = None  # multivariate t rows of the same covariance
 
+    remarks: ClassVar[Mapping[str, str]] = {
+        "df": "With `df`, the rows are multivariate t instead, of the same covariance."
+    }
+
     @property
     def gaussian(self) -> bool:
         return self.df is None
@@ -130,6 +135,7 @@ class Student(Gaussian):
     df: Annotated[float, Field(gt=2)] | None = 5.0
 
     defining = ("df",)
+    remarks: ClassVar[Mapping[str, str]] = {}
 
 
 class NearCopy(Gaussian):

@@ -1,5 +1,6 @@
 """What a design, its slopes and its noise have in common."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from hdreg_sim.settings import Versioned
@@ -9,6 +10,8 @@ class Part(Versioned):
     kind: str
 
     defining: ClassVar[tuple[str, ...]] = ()  # settings that would turn another kind into this one
+    # What a methods section must add to the docstring where one of these settings is given.
+    remarks: ClassVar[Mapping[str, str]] = {}
     needs_real_data: ClassVar[bool] = False
     foreign: ClassVar[bool] = False  # a user's code
 

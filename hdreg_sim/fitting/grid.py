@@ -59,9 +59,10 @@ class Grid:
         """The grid of each item's folds, which are given these shares of its rows."""
         values = {}
         for parameter, value in self.values.items():
-            each = np.repeat(value[:, None], len(shares), axis=1)
             if parameter.per_row:
-                each = each * shares[:, None]
+                each = value[:, None] * shares[:, None]
+            else:
+                each = np.repeat(value, len(shares), axis=0)
             values[parameter] = each.reshape(-1, self.points)
         return Grid(values, self.branches)
 

@@ -92,6 +92,9 @@ def _part(title: str, key: str, kinds: Mapping[str, type[Part]], plan: Plan) -> 
     for name, entries in _scenarios_by(plan, lambda entry: [settings_of(entry)["kind"]]).items():
         kind = kinds.get(name)
         line = f"{title}{only_where(entries, plan)}: {summary_of(kind) if kind else OWN_PART}"
+        for setting, remark in kind.remarks.items() if kind else ():
+            if any(setting in settings_of(entry) for entry in entries):
+                line += f" {remark}"
         if text := _settings(_with_defaults(settings_of(entry), kind) for entry in entries):
             line += f" Here {text}."
         yield line

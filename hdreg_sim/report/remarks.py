@@ -13,7 +13,7 @@ def estimator_of(row: Row, plan: Sequence[Entry]) -> EstimatorEntry:
 
 
 def caveats(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
-    """Those of the rows' estimators. They come from the plan: a row has room for only one note."""
+    """Those of the rows' estimators."""
     named: dict[str, list[str]] = {}
     for own in grouped(rows, "estimator"):
         label = own[0]["estimator"]
@@ -45,7 +45,10 @@ def meaning_of_groups(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
 
 def _row_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
     """Each note once, with the estimators and metrics that it concerns."""
-    noted = [row for row in rows if row["note"] not in ("", estimator_of(row, plan).caveat)]
+    noted = []
+    for row in rows:
+        if note := row["note"].removesuffix(estimator_of(row, plan).caveat).removesuffix("; "):
+            noted.append({**row, "note": note})
     notes = []
     for own in grouped(noted, "note"):
         labels = ", ".join(distinct(own, "estimator"))

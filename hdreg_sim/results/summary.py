@@ -167,7 +167,7 @@ class _Summary:
                 exact=known.get(term, np.nan),
                 n_ok=stored.tally.ok,
                 n_failed=stored.tally.failed,
-                note=note or stored.about.caveat,
+                note="; ".join(filter(None, [note, stored.about.caveat])),
             )
 
     def _add_pairs(self, label: str, draws: Draws, tail: Tails) -> None:

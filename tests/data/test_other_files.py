@@ -20,7 +20,8 @@ def compared(file, **settings):
 def predictions(training, new, encoding="utf-8", **settings):
     Path("training.csv").write_bytes(training.encode(encoding))
     Path("new.csv").write_bytes(new.encode(encoding))
-    return compared("training.csv", predict_file="new.csv", **settings).tables["predictions"].ols
+    found = compared("training.csv", predict_file="new.csv", outer_folds=4, **settings)
+    return found.tables["predictions"].ols
 
 
 def test_an_empty_cell_keeps_its_row():

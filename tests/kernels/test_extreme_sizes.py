@@ -31,7 +31,9 @@ def test_the_units_of_a_tiny_column_do_not_matter(method, shape):
 @pytest.mark.parametrize("shape", [(40, 6), (12, 30)], ids=str)
 def test_tiny_x_and_y_together(shape):
     X, y = sample(*shape)
-    close(hd.fit(1e-170 * X, 1e-170 * y).coef, hd.fit(X, y).coef, 1e-10)
+    close(1e-110 * hd.fit(1e-170 * X, 1e-60 * y).coef, hd.fit(X, y).coef, 1e-10)
+    with pytest.raises(hd.InputError, match="y varies by less than"):  # its squares would be 0
+        hd.fit(1e-170 * X, 1e-170 * y)
 
 
 @pytest.mark.parametrize("shape", [(12, 3), (12, 30)], ids=str)

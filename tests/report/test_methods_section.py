@@ -70,3 +70,14 @@ def test_random_numbers_are_shared_only_under_one_seed():
     assert shared.endswith("Scenarios share their random numbers.")
     seeds = section("seed=1,2", common_random_numbers=True)["Performance measures"]
     assert seeds.endswith("Scenarios with the same seed share their random numbers.")
+
+
+def test_a_normal_design_with_df_is_called_multivariate_t():
+    assert "multivariate t" not in "".join(section("dgp.design=ar1").values())
+    assert "multivariate t" in "".join(section("dgp.design={kind:ar1,df:5}").values())
+
+
+def test_a_caveat_stands_beside_another_note():
+    study = {"dgp": DGP, "replicates": 2, "report": False, "metrics": ["coverage"]}
+    note = hd.run({**study, "estimators": {"lasso": {"tune": "oracle"}}}).summary.note[0]
+    assert note.startswith("it has no interval") and note.endswith(oracle.caveat)

@@ -18,6 +18,10 @@ class RunError(RuntimeError):
     """The request is valid, but the work failed. The command line exits with 1."""
 
 
+class WrongForm(ValueError):
+    """A plug-in returned what we cannot use."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """An error that suggests the nearest known name, or lists the choices."""
     names = {k.lower(): k for k in known}
@@ -36,6 +40,8 @@ def some(names: Iterable[object], most: int = 8) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception's type and words, as one short line."""
+    if isinstance(error, WrongForm):  # our own words, which say what is accepted
+        return " ".join(str(error).split())
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 

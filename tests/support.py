@@ -1,6 +1,7 @@
 """Shared by the tests: reference data, and driving the command line."""
 
 import json
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -22,6 +23,15 @@ def oracle(name):
     expected = json.loads((ORACLES / f"{name}.json").read_text())
     X = pd.get_dummies(frame.drop(columns="y"), prefix_sep="", dtype=float)[expected["columns"]]
     return X.to_numpy(), frame.y.to_numpy(), expected
+
+
+@cache
+def has_r(package="base"):
+    if not shutil.which("Rscript"):
+        return False
+    return not subprocess.run(
+        ["Rscript", "-e", f"library({package})"], capture_output=True
+    ).returncode
 
 
 def close(actual, expected, tolerance=1e-8):

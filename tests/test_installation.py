@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, has_r
 
 from hdreg_sim.cli.listing import topics
 
@@ -68,7 +68,9 @@ def test_the_manual_s_examples_run(page):
     text, namespace = page.read_text(), {}
     path = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
-        if name := re.match(r"# (\w+\.(py|yaml))\n", code):
+        if name := re.match(r"# (\w+\.(py|yaml|R))\n", code):
+            if language == "r" and not has_r("glmnet"):
+                pytest.skip("the rest of this page needs R and glmnet")
             Path(name[1]).write_text(code)
             assert language != "python" or len(code.splitlines()) < 20
         elif language == "sh":

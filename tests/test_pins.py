@@ -31,6 +31,15 @@ def noisy(X, y, rng):
 
 def rows(rng, n, p):
     return rng.random((n, p)) + np.random.random()
+
+def cut(X, y, rng, above):
+    return np.where(X.T @ y > above, 1 + rng.normal(size=X.shape[1]), 0)
+
+def some(rng, count):
+    return rng.normal(size=count) + np.random.random()
+
+def generate(rng, n):
+    return rows(rng, n, 2), some(rng, n), [1, 2]
 """
 REAL = {"design": {"kind": "data", "file": "prostate"}}
 # What the defaults leave out.
@@ -84,7 +93,8 @@ def of_estimator(settings):
 
 
 def of_process(dgp):
-    found = scenario_of({"dgp": {"beta": 1, **dgp}, "estimators": ["ols"]}).process
+    dgp = dgp if "_target_" in dgp else {"beta": 1, **dgp}
+    found = scenario_of({"dgp": dgp, "estimators": ["ols"]}).process
     numbers = {}
     for purpose in ("", "validation", "test"):
         samples = found.draw(range(2), purpose)
@@ -97,6 +107,13 @@ def cases():
     found = {
         "plug-in estimator": (of_estimator, {"_target_": "pinned.noisy"}),
         "plug-in design": (of_process, {"n": 9, "p": 2, "design": {"_target_": "pinned.rows"}}),
+        "plug-in slopes": (of_process, {"n": 9, "p": 2, "beta": {"_target_": "pinned.some"}}),
+        "plug-in noise": (of_process, {"n": 9, "p": 2, "noise": {"_target_": "pinned.some"}}),
+        "plug-in generator": (of_process, {"n": 9, "_target_": "pinned.generate"}),
+        "tuned plug-in": (
+            of_estimator,
+            {"_target_": "pinned.cut", "tune_over": {"above": [40, 9]}},
+        ),
     }
     for key, names in (("method", METHODS), ("tune", all_rules()), ("interval", PROCEDURES)):
         for name in names:

@@ -81,7 +81,8 @@ class Fit:
         self.lam = self.fields.get("lam")
         self.alpha = self.fields.get("alpha")
         self.gamma = self.fields.get("gamma")
-        self.k = int(self.fields["k"]) if "k" in self.fields else None
+        k = self.fields.get("k")
+        self.k = int(k) if k is not None and k.is_integer() else k
         self.df = self.fields.get("df")
         self.edge = bool(self.fields.get(EDGE.name))
 
@@ -116,8 +117,8 @@ class Fit:
         array([20.])
         """
         rows = by_name(X, self.names)
-        if self.estimate.predictors:
-            return np.ravel(self.estimate.predictors[0](rows))
+        if predict := (self.estimate.predictors or {}).get(0):
+            return np.ravel(predict(rows))
         return self.intercept + rows @ self.coef
 
     @cached_property
@@ -176,9 +177,12 @@ class Fit:
         if search is None:
             raise InputError(f"{self.estimator.method} has no path")
         path, grid = search.path, search.grid
+        by_point = {
+            own: found for own, found in (grid.values | path.more()).items() if own.axis == Axis.FIT
+        }
         with one_thread():
             coef = widen(COEF, path.coef()[0], self.columns, len(self.names))
-            values = {own.name: found[0] for own, found in (grid.values | path.more()).items()}
+            values = {own.name: found[0] for own, found in by_point.items()}
             se = scores.se() if scores else None
             return CoefficientPath(
                 values=values,

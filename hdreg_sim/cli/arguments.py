@@ -16,7 +16,7 @@ examples:
 
 other commands (each has its own --help):
   hdreg-sim list [TOPIC]                     studies, designs, methods, rules, metrics
-  hdreg-sim new NAME                         write a commented study to start from
+  hdreg-sim new NAME [--plugin | --r]        write a study to start from
   hdreg-sim fit FILE --response y            compare estimators on your own data
   hdreg-sim report DIR                       write the report again, without refitting
   hdreg-sim replay DIR --replicate 17        rebuild one replicate, and refit it
@@ -153,6 +153,15 @@ def _list() -> argparse.ArgumentParser:
 def _new() -> argparse.ArgumentParser:
     parser = _parser("new", "Write NAME.yaml, a commented study that runs.")
     parser.add_argument("name", metavar="NAME")
+    language = parser.add_mutually_exclusive_group()
+    for flag, suffix, name in (("--plugin", "py", "Python"), ("--r", "R", "R")):
+        language.add_argument(
+            flag,
+            dest="language",
+            action="store_const",
+            const=suffix,
+            help=f"with a method of your own beside it, in {name}",
+        )
     return parser
 
 

@@ -5,7 +5,6 @@ import sys
 import traceback
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -130,17 +129,11 @@ def list_command(arguments: Namespace, words: Words) -> None:
 
 
 def new_command(arguments: Namespace, words: Words) -> None:
+    from hdreg_sim.cli.new import write_new
     from hdreg_sim.store.folder import command_line
 
-    name = arguments.name
-    path = Path(name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write((files("hdreg_sim_conf") / "new_study.yaml").read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot create {path}: {error.strerror}") from None
-    print(f"Wrote {path}. Run it with: {command_line(path)}")
+    paths = write_new(arguments.name, arguments.language)
+    print(f"Wrote {' and '.join(map(str, paths))}. Run it with: {command_line(paths[0])}")
 
 
 def report_command(arguments: Namespace, words: Words) -> None:

@@ -22,6 +22,7 @@ from hdreg_sim.metrics.catalogue import USUAL_METRICS
 from hdreg_sim.settings import Kinds, as_list, spelt
 
 Change = tuple[str, Any]
+KEPT_BY_PLUG_INS = {"dgp": ("n",), "dgp.noise": SCALES}  # when `_target_` is set or replaced
 
 
 def labelled(estimators: Any, own: Config | None = None) -> Config:
@@ -119,7 +120,8 @@ def _set(config: Config, path: list[str], value: Any) -> None:
     if isinstance(node, list):
         node[_place(node, name, path)] = value
         return
-    if parents == ["dgp"] and kinds_at(path) and isinstance(value, str):
+    is_part = parents == ["dgp"] and "_target_" not in node  # and not a generator's argument
+    if is_part and kinds_at(path) and isinstance(value, str):
         value = {"kind": value}
     merges = isinstance(node.get(name), dict) and parents != ["contrasts"]  # weights never add up
     if merges and isinstance(value, dict) and value:
@@ -167,7 +169,7 @@ def _left_behind(node: Config, path: list[str], selector: str, new: Any) -> set[
     """The keys that a new kind, method or plug-in does not take over."""
     kinds = kinds_at(path)
     if selector == "_target_" or (kinds and "_target_" in node):
-        return node.keys() - (SCALES if path == ["dgp", "noise"] else ())
+        return node.keys() - KEPT_BY_PLUG_INS.get(".".join(path), ())
     if selector == "kind" and kinds:
         return _not_shared(node, kinds, spelt(new))
     preset = presets().get(spelt(new))

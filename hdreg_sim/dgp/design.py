@@ -30,6 +30,7 @@ Matrix = Annotated[Several[Several[Real]], AfterValidator(_rectangular)]
 class Design(Part):
     known_moments: ClassVar[bool] = True
     continuous: ClassVar[bool] = True
+    whole: ClassVar[bool] = False  # it draws y and the slopes too
 
     @property
     def shape(self) -> tuple[int | None, int | None]:

@@ -10,6 +10,7 @@ from hdreg_sim.dgp.design import Array
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Real, Several
+from hdreg_sim.streams import Streams
 
 SCALES = ("sd", "snr", "r2")  # three ways to say one thing
 
@@ -32,6 +33,10 @@ class Noise(Part):
         """The order from which its moments are infinite."""
         return np.inf
 
+    @property
+    def known_variance(self) -> bool:
+        return True
+
     def check(self, p: int) -> None:
         pass
 
@@ -47,6 +52,14 @@ class Noise(Part):
 
     def relative_sd(self, X: Array) -> Array | float:
         return 1.0
+
+    def errors(
+        self, streams: Streams, purpose: str, replicates: range, X: Array, mean: Array, sd: Array
+    ) -> Array:
+        """What is added to `mean` (replicates, n). `sd` is sigma, as a column."""
+        n = X.shape[1]
+        unit = streams.draw(purpose, replicates, n, lambda rng, count: self.draw(rng, (count, n)))
+        return unit * (sd * self.relative_sd(X))
 
 
 class NormalNoise(Noise):

@@ -75,7 +75,8 @@ class Process:
         for ratio in self.noise.given("snr", "r2"):
             if not self.design.known_moments:
                 raise InputError(
-                    f"dgp.noise.{ratio} needs the design's covariance; give sd instead"
+                    f"dgp.noise.{ratio} needs the design's covariance; give sd, or declare the "
+                    "design's `moments`"
                 )
             if not self.beta.varies and not self.coefficients()[0, 1:].any():
                 raise InputError(f"dgp.noise.{ratio} needs a signal, and every slope is 0; give sd")
@@ -161,12 +162,22 @@ class Process:
         n = rows or self.n
         truth = self.truth(replicates)
         X = self._design(replicates, purpose, n)
-        errors = self.streams.draw(
-            f"noise{purpose}", replicates, n, lambda rng, count: self.noise.draw(rng, (count, n))
-        )
         mean = truth.coef[:, :1] + (X @ truth.coef[:, 1:, None])[:, :, 0]
-        sd = np.sqrt(truth.sigma2)[:, None] * self.noise.relative_sd(X)
-        return Samples(X, mean + errors * sd, mean, truth)
+        sd = np.sqrt(truth.sigma2)[:, None]
+        errors = self.noise.errors(self.streams, f"noise{purpose}", replicates, X, mean, sd)
+        return Samples(X, mean + errors, mean, truth)
+
+    def covariance(self) -> Array | None:
+        """The design's, read-only. None if it is unknown, or too large to write out."""
+
+        def written_out() -> Array:
+            matrix = np.array(self.design.times_covariance(np.eye(self.p)))
+            matrix.flags.writeable = False
+            return matrix
+
+        if not self.design.known_moments or self.p**2 > MAX_ENTRIES:
+            return None
+        return self._memo.once("covariance", written_out)
 
     def times_moments(self, D: Array) -> Array:
         """D M, where M = E[(1, x)(1, x)']: an error d in the coefficients has the risk d'M d."""

@@ -38,6 +38,7 @@ class Simulation:
             coef=np.broadcast_to(samples.truth.coef, (count, process.p + 1)),
             sigma=np.broadcast_to(np.sqrt(samples.truth.sigma2), count),
             times_moments=process.times_moments if process.design.known_moments else None,
+            covariance=process.covariance,
         )
         self.block = Block(
             samples.X,
@@ -78,30 +79,33 @@ class Simulation:
             record[LOSS] = (process.times_moments(error) * error).sum(1)
         else:
             record[LOSS] = _distances(coef, self.test())[1]
-        for i, predict in (estimate.predictors or {}).items():
-            self._score_predictions(record, i, predict)
+        for row, predict in (estimate.predictors or {}).items():
+            if predict:
+                self._score_predictions(record, row, predict)
         if process.truth_varies:
             for own, values in self._truth().items():
                 record[own] = np.repeat(values, len(record) // len(values), axis=0)
         return record
 
-    def _score_predictions(self, record: Record, i: int, predict: Predictor) -> None:
+    def _score_predictions(self, record: Record, row: int, predict: Predictor) -> None:
         """The losses of a model that has no coefficients."""
         samples, test = self.samples, self.test()
-        row = np.arange(len(record)) == i
+        points = len(record) // len(samples.y)
+        i = row // points
+        of_sample = np.arange(len(record)) // points == i
         try:
             fitted = np.ravel(predict(samples.X[i]))
             predicted = np.ravel(predict(test.X[i]))
-            record[RSS][i] = ((samples.y[i] - fitted) ** 2).sum()
-            record[IN_SAMPLE_LOSS][i] = ((samples.mean[i] - fitted) ** 2).mean()
-            record[LOSS][i] = ((test.mean[i] - predicted) ** 2).mean()
+            record[RSS][row] = ((samples.y[i] - fitted) ** 2).sum()
+            record[IN_SAMPLE_LOSS][row] = ((samples.mean[i] - fitted) ** 2).mean()
+            record[LOSS][row] = ((test.mean[i] - predicted) ** 2).mean()
         except (Exception, SystemExit) as error:
             if self.block.strict or blames_machine(error):
                 raise
-            record.flag(row, Status.ERROR, describe(error))
+            record.flag(of_sample, Status.ERROR, describe(error))
             return
-        if not np.isfinite(record[RSS][i] + record[LOSS][i]):
-            record.flag(row, Status.NOT_FINITE, "the fit is not finite")
+        if not np.isfinite(record[RSS][row] + predicted.sum()):
+            record.flag(of_sample, Status.NOT_FINITE, "the fit is not finite")
 
     def _truth(self) -> dict[Field, Array]:
         truth = self.samples.truth

@@ -6,6 +6,8 @@ from typing import Any
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.code import Locate
 from hdreg_sim.external.estimator import PlugIn
+from hdreg_sim.external.targets import is_plug_in
+from hdreg_sim.external.tuned import TunedPlugIn
 from hdreg_sim.fitting.estimator import Estimator, Procedure
 from hdreg_sim.fitting.rules import RULES, Rule
 from hdreg_sim.fitting.tuned import Tuned
@@ -71,8 +73,9 @@ def _procedure(settings: dict[str, Any], kind: type[Estimator]) -> Procedure:
 def build_estimator(label: str, written: Any, locate: Locate) -> Estimator:
     """Without `method`, the label names a preset. `locate` finds a plug-in's code."""
     settings = longhand(written)
-    if "_target_" in settings:
-        return PlugIn.of({**settings, "interval": _procedure(settings, PlugIn)}, locate)
+    if is_plug_in(settings):
+        own = TunedPlugIn if "tune_over" in settings else PlugIn
+        return own.of({**settings, "interval": _procedure(settings, own)}, locate)
     settings = {str(key).lower(): value for key, value in settings.items()}
     known = presets()
     preset = known[named("method", settings.pop("method", label), known)]

@@ -1,95 +1,93 @@
-"""A scikit-learn regressor, or a plain function, as an estimator."""
+"""A user's function, or a scikit-learn regressor, as an estimator."""
 
-import inspect
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
-from hdreg_sim.errors import InputError, RunError, blames_machine, describe
-from hdreg_sim.external.code import LOCK, Code, Locate, seeded
-from hdreg_sim.external.models import fitted_copy, linear_form
+from hdreg_sim.errors import InputError
+from hdreg_sim.external.calling import Caller, each_sample, joined
+from hdreg_sim.external.code import Code, Locate
+from hdreg_sim.external.targets import with_code
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.fitting.estimator import Estimate, Estimator, Predictor
-from hdreg_sim.fitting.fields import COEF
+from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.grid import Grid
-from hdreg_sim.fitting.record import Record, Status
+from hdreg_sim.fitting.rules import check_folds
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.splits import FoldSetting, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.settings import parse
 
-OWN_KEYS = ("columns", "interval")
+OUR_KEYS = ("columns", "interval")
 
 
-class PlugIn(Estimator):
-    """Your own code, named by `_target_`: a regressor, a pipeline, or a function of (X, y)."""
+class OwnCode(Estimator):
+    """What plug-ins share, whether or not we tune them."""
 
     code: Code
 
     selects = True
+    gives_interval = True
     foreign = True
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], locate: Locate) -> Self:
-        plugin = cls.model_validate({"method": "plug-in", **Code.split(settings, OWN_KEYS, locate)})
-        source = plugin.code.load()
-        is_model = hasattr(source, "fit") and hasattr(source, "predict")
-        if not (isinstance(source, partial) or is_model):
-            raise InputError(
-                f"{plugin.code.target} is neither a function nor has fit() and predict()"
-            )
-        return plugin
+    def built(cls, settings: dict[str, Any]) -> Self:
+        code, interval = settings["code"], settings["interval"]
+        source = code.load()
+        if not (isinstance(source, partial) or {"fit", "predict"} <= set(dir(source))):
+            raise InputError(f"{code.target} is neither a function nor has fit() and predict()")
+        level = code.arguments.get("level")  # its limits must be judged at the level that it used
+        if isinstance(level, float) and 0 < level < 1 and not interval.replaces_own:
+            if "level" in interval.written and interval.level != level:
+                raise InputError("'level' and 'interval.level' differ; give one of them")
+            settings = {**settings, "interval": interval.model_copy(update={"level": level})}
+        return cls.model_validate({"method": "plug-in", **settings})
 
     @property
     def about(self) -> str:
         return "The study's own code."
 
-    def decided_by(self) -> dict[str, Any]:
-        return {**super().decided_by(), f"the code of {self.code.target}": self.code.digest}
+    @property
+    def folds_key(self) -> str:
+        """The setting that gives the folds that it may ask for."""
+        raise NotImplementedError
 
-    def fit_one(self, source: Any, X: Array, y: Array, rng: np.random.Generator) -> Any:
-        """The coefficients, or a fitted model that has none."""
-        with seeded(rng) as seed:
-            if isinstance(source, partial):
-                wants = "rng" in inspect.signature(source).parameters
-                result = source(X.copy(), y.copy(), **({"rng": rng} if wants else {}))
-            else:
-                result = fitted_copy(source, X.copy(), y.copy(), seed)
-            if hasattr(result, "predict"):
-                coef = linear_form(result, X)
-                return result if coef is None else coef
-        p = X.shape[1]
-        if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[1]):
-            result = np.append(*result)
-        coef = np.asarray(result, float).ravel()
-        if result is None or len(coef) not in (p, p + 1):
-            raise ValueError(f"must return (intercept, {p} slopes), or a model with predict()")
-        return np.append(0.0, coef) if len(coef) == p else coef
+    def caller(self) -> Caller:
+        return Caller(self.code, self.interval.level, getattr(self, self.folds_key))
+
+    def decided_by(self) -> dict[str, Any]:
+        return super().decided_by() | self.code.watched
+
+    def check_shape(self, setup: Setup) -> None:
+        super().check_shape(setup)
+        caller = self.caller()
+        if "folds" in caller.wants:
+            parse(partial(check_folds, setup), getattr(self, self.folds_key), self.folds_key)
+        if "truth" in caller.wants and caller.wants["truth"].required and not setup.knows_slopes:
+            raise InputError(f"{self.code.target} asks for 'truth', which only a simulation has")
+
+
+class PlugIn(OwnCode):
+    """Your own code, named by `_target_`: a regressor, a pipeline, or a function of (X, y)."""
+
+    study_folds: FoldSetting = 10
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], locate: Locate) -> Self:
+        return cls.built(with_code(settings, (*OUR_KEYS, "study_folds"), locate))
+
+    @property
+    def folds_key(self) -> str:
+        return "study_folds"
+
+    def idle(self) -> dict[str, str]:
+        if "study_folds" in self.written and "folds" not in self.caller().wants:
+            return {"study_folds": "unless the function has an open argument `folds`"}
+        return {}
+
+    def for_rows(self, rows: Array, setup: Setup) -> Estimator:
+        folds = folds_for_rows(self.study_folds, rows, setup)
+        return super().for_rows(rows, setup).model_copy(update={"study_folds": folds})
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
-        count, _, p = block.X.shape
-        record = Record.of({COEF: np.full((count, p + 1), np.nan)})
-        predictors: dict[int, Predictor] = {}
-        with LOCK, warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            source = self.code.load()
-            for i in range(count):
-                rng = block.streams.generator("plug-in", block.replicates[i])
-                try:
-                    found = self.fit_one(source, block.X[i], block.y[i], rng)
-                except (Exception, SystemExit) as error:
-                    if block.strict:
-                        raise
-                    if blames_machine(error):
-                        raise RunError(describe(error)) from error
-                    record.flag(np.arange(count) == i, Status.ERROR, describe(error))
-                else:
-                    if hasattr(found, "predict"):
-                        predictors[i] = found.predict
-                    else:
-                        record[COEF][i] = found
-                    if caught:
-                        message = describe(caught[0].message)  # type: ignore[arg-type]
-                        record.flag(np.arange(count) == i, Status.WARNING, message)
-                caught.clear()
-        return Estimate(record, predictors=predictors)
+        caller = self.caller()
+        return joined(each_sample(block, lambda i: caller.fit(block, i, {})))

@@ -5,12 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from hdreg_sim.errors import InputError
-from hdreg_sim.external.code import Code, Locate
-from hdreg_sim.metrics.catalogue import METRICS
+from hdreg_sim.errors import InputError, WrongForm
+from hdreg_sim.external.code import Code, Locate, first_two
+from hdreg_sim.external.known import Named, truth_of
+from hdreg_sim.external.seeding import lent_generators, seed_globals
+from hdreg_sim.external.targets import with_code
+from hdreg_sim.fitting.fields import LOWER, P_VALUE, SELECTED, SIGMA2, SIGNAL
+from hdreg_sim.fitting.record import Axis
+from hdreg_sim.metrics.catalogue import is_built_in
 from hdreg_sim.metrics.draws import Array, Chunk, Draws
 from hdreg_sim.metrics.metric import Metric, mean_over_replicates
 from hdreg_sim.settings import Settings
+from hdreg_sim.streams import Streams
+
+OFFERED = ("fit", "truth")
 
 
 class OwnMetric(Settings):
@@ -21,21 +29,66 @@ class OwnMetric(Settings):
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], locate: Locate) -> Self:
-        name = str(settings["_target_"]).rsplit(".", 1)[-1]
-        own = cls.model_validate({"name": name, **Code.split(settings, ("name",), locate)})
-        if own.name in METRICS:
+        found = with_code(settings, ("name",), locate)
+        own = cls.model_validate({"name": found["code"].name, **found})
+        if is_built_in(own.name):
             raise InputError(f"'{own.name}' is a built-in metric; give yours another 'name'")
         return own
 
+    def _wants(self) -> tuple[int, list[str]]:
+        """How many of (b, beta) it takes first, and what it asks for by name.
+
+        In `error(estimate, truth)`, the second argument is beta like any other second argument.
+        """
+        slots = self.code.slots()
+        leading = first_two(slots)
+        if leading and leading[0] in OFFERED:
+            leading = []
+        leading = [name for name in leading if name != "fit"]
+        wanted = [name for name in OFFERED if name in slots and name not in leading]
+        return len(leading) if wanted else 2, wanted
+
     def metric(self) -> Metric:
-        return mean_over_replicates(self.name, str(self.__doc__), self._values)
+        needs = (LOWER, P_VALUE, SELECTED) if "fit" in self._wants()[1] else ()
+        return mean_over_replicates(self.name, str(self.__doc__), self._remembered, needs=needs)
+
+    def _remembered(self, draws: Draws, chunk: Chunk) -> Array:
+        return chunk.once(("own metric", self.name), lambda: self._values(draws, chunk))
 
     def _values(self, draws: Draws, chunk: Chunk) -> Array:
         function = self.code.load()
-        estimates = chunk.estimate[:, draws.slopes].mT
-        truths = np.broadcast_to(chunk.truth[:, draws.slopes].mT, estimates.shape)
-        values = np.empty(estimates.shape[:2])
-        with self.code.stops_the_run("metric"):
-            for place in np.ndindex(values.shape):
-                values[place] = float(function(estimates[place].copy(), truths[place].copy()))
-        return values[:, None]
+        count, wanted = self._wants()
+        points, _, replicates = chunk.estimate.shape
+        truths = np.broadcast_to(chunk.truth, chunk.estimate.shape)
+        sigmas = np.broadcast_to(np.sqrt(chunk[SIGMA2][:, 0]), (points, replicates))
+        values = np.empty((points, 1, replicates))
+        with self.code.stops_the_run("metric"), lent_generators():
+            for point, i in np.ndindex(points, replicates):
+                seed_globals(Streams(0).generator("metric", int(chunk.replicates[i])))
+                coef = chunk.estimate[point, : draws.p + 1, i]
+                true_coef = truths[point, : draws.p + 1, i]
+                named = {}
+                if "fit" in wanted:
+                    named["fit"] = _fit(chunk, coef, point, i)
+                if "truth" in wanted:
+                    named["truth"] = truth_of(true_coef, sigmas.item(point, i), draws.covariance)
+                slopes = (coef[1:].copy(), true_coef[1:].copy())
+                values[point, 0, i] = _one_number(function(*slopes[:count], **named))
+        return values
+
+
+def _fit(chunk: Chunk, coef: Array, point: int, i: int) -> Named:
+    """The record of one fit, under the names that a plug-in estimator would return."""
+    values: dict[str, Any] = {"coef": coef[1:].copy(), "intercept": float(coef[0])}
+    for own, found in chunk.fields.items():
+        if own not in (SIGMA2, SIGNAL):  # those are the truth's
+            numbers = found[point, :, i]
+            values[own.name] = float(numbers[0]) if own.axis == Axis.FIT else numbers.copy()
+    values[SELECTED.name] = values[SELECTED.name] == 1
+    return Named(values)
+
+
+def _one_number(result: Any) -> float:
+    if result is None or np.size(result) != 1:
+        raise WrongForm(f"it must return one number, not {repr(result)[:60]}")
+    return float(np.ravel(result)[0])

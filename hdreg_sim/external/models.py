@@ -11,13 +11,13 @@ AGREES = 1e-7  # the share of the largest prediction by which a linear form may 
 ROUNDING = 1e-14
 
 
-def fitted_copy(template: Any, X: Array, y: Array, seed: int) -> Any:
+def fitted_copy(template: Any, X: Array, y: Array, seed: int, offered: dict[str, Any]) -> Any:
     """A new model like the template, with any unset `random_state` seeded, fitted to X and y."""
     model = copy.deepcopy(template)
     if hasattr(model, "get_params"):
         unset = [name for name, value in model.get_params().items() if value is None]
         model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
-    model.fit(X, y)
+    model.fit(X, y, **offered)
     return model
 
 

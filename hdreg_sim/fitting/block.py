@@ -30,6 +30,7 @@ class Oracle:
     sigma: Array | None = None  # (samples,)
     # Rows d -> d M, where M = E[(1, x)(1, x)']: an error d in `coef` has the risk d'M d.
     times_moments: Change | None = None
+    covariance: Callable[[], Array | None] | None = None
 
     def take(self, samples: Array) -> "Oracle":
         def some(values: Array | None) -> Array | None:

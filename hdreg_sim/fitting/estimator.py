@@ -30,7 +30,8 @@ class Estimate:
     search: Search | None = None
     scores: Scores | None = None
     index: Array | None = None  # of the chosen point in the search's grid
-    predictors: dict[int, Predictor] | None = None  # for the samples that have no coefficients
+    # For the rows that have no coefficients; None for a fit that does not predict either.
+    predictors: dict[int, Predictor | None] | None = None
 
 
 class Procedure(Versioned):
@@ -194,13 +195,15 @@ class Estimator(Versioned):
         record = estimate.record
         finite = np.asarray(np.isfinite(record[COEF]).all(1))
         finite[list(estimate.predictors or ())] = True
+        points = len(record) // len(block)
+        finite = np.repeat(finite.reshape(-1, points).all(1), points)  # a path fails as a whole
         record.flag(~finite & record.usable, Status.NOT_FINITE, "the fit is not finite")
         self.interval.apply(self, block, estimate)
         if columns:
             estimate.record = record.widened(columns, p)
             estimate.predictors = {
-                sample: _on_columns(predict, columns)
-                for sample, predict in (estimate.predictors or {}).items()
+                row: _on_columns(predict, columns) if predict else None
+                for row, predict in (estimate.predictors or {}).items()
             }
         return estimate
 

@@ -34,8 +34,8 @@ def _add_limits(record: Record, contrasts: Array | None, level: float) -> None:
 
 
 def _add_p_values(record: Record, contrasts: Array | None) -> None:
-    """The two-sided t test that each term is 0, unless the record has p-values of its own."""
-    if P_VALUE in record or SE_DF not in record or SE not in record:
+    """The two-sided t test that each term is 0, unless the record has p-values or limits."""
+    if P_VALUE in record or LOWER in record or SE_DF not in record or SE not in record:
         return
     from scipy.special import stdtr
 
@@ -61,9 +61,9 @@ def complete(
     record: Record, wanted: Container[Field], contrasts: Array | None, level: float
 ) -> None:
     """Add those of the wanted fields that follow from the stored ones."""
-    if LOWER in wanted:
-        _add_limits(record, contrasts, level)
     if P_VALUE in wanted:
         _add_p_values(record, contrasts)
+    if LOWER in wanted:
+        _add_limits(record, contrasts, level)
     if SELECTED in wanted:
         record[SELECTED] = selected(record)

@@ -51,6 +51,7 @@ class Status(IntEnum):
 
 
 STATUS_NAMES = tuple(status.name.lower() for status in Status)
+ROW_KEYS = ("scenario", "estimator", "replicate", "status", "message")  # beside a table's fields
 
 
 @dataclass

@@ -59,8 +59,7 @@ def _rows_of(setup: Setup, units: int) -> int:
     return int(np.sort(np.bincount(setup.groups))[-units:].sum()) if setup.groups else units
 
 
-def _check_folds(setup: Setup, tuning: Tuning) -> None:
-    folds = tuning.folds
+def check_folds(setup: Setup, folds: int | tuple[int, ...]) -> None:
     if isinstance(folds, tuple):
         if len(folds) != setup.n:
             raise InputError(f"folds has {len(folds)} labels for {setup.n} rows")
@@ -80,7 +79,7 @@ def _fold_count(n: int, tuning: Tuning) -> int:
 
 _K_FOLD = {
     "settings": ("folds",),
-    "check": _check_folds,
+    "check": lambda setup, tuning: check_folds(setup, tuning.folds),
     "refits": _fold_count,
     "estimates_error": True,
 }

@@ -2,17 +2,44 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 
+from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.fitting.setup import renumbered
+from hdreg_sim.fitting.setup import Setup, renumbered
 from hdreg_sim.fitting.training import Training, reduce
 from hdreg_sim.kernels.compiler import Array
 
 Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
 BATCH_BYTES = 2**25  # of the folds that are reduced at once
 KEPT_BYTES = 2**28  # up to here, reduced folds are kept for the block's other estimators
+
+
+def _folds(value: Any) -> Any:
+    """A count, or labels of any type, which are numbered from 0."""
+    if np.ndim(value) == 0:
+        if not str(value).removesuffix(".0").isdigit() or float(value) < 2:
+            raise InputError(
+                f"must be a whole number from 2, or a label for each row, not {value!r}"
+            )
+        return int(float(value))
+    labels = renumbered(value)
+    if not any(labels):
+        raise InputError("needs at least two different labels")
+    return labels
+
+
+FoldSetting = Annotated[int | tuple[int, ...], BeforeValidator(_folds)]
+
+
+def folds_for_rows(folds: FoldSetting, rows: Array, setup: Setup) -> FoldSetting:
+    """The folds of a refit on these rows, which `setup` describes."""
+    return (
+        renumbered(np.array(folds)[rows]) if isinstance(folds, tuple) else min(folds, setup.units)
+    )
 
 
 def held_out(share: float, units: int) -> int:

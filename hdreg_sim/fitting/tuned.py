@@ -16,31 +16,17 @@ from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.record import Averaged, Field, Record, Status
 from hdreg_sim.fitting.rules import FIXED, PATH, RULES, Rule, Tuning
 from hdreg_sim.fitting.search import Scores, Search
-from hdreg_sim.fitting.setup import Setup, renumbered
-from hdreg_sim.fitting.splits import Split
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.splits import FoldSetting, Split, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Count, Positive, Probability, named, spelt
 
 MAX_NUMBERS = 500_000_000  # of one sample's path or validation rows: 4 GB
 
 
-def _folds(value: Any) -> Any:
-    """A count, or labels of any type, which are numbered from 0."""
-    if np.ndim(value) == 0:
-        if not str(value).removesuffix(".0").isdigit() or float(value) < 2:
-            raise InputError(
-                f"must be a whole number from 2, or a label for each row, not {value!r}"
-            )
-        return int(float(value))
-    labels = renumbered(value)
-    if not any(labels):
-        raise InputError("needs at least two different labels")
-    return labels
-
-
 class Tuned(Estimator):
     tune: Annotated[str, BeforeValidator(spelt)] | None = None
-    folds: Annotated[int | tuple[int, ...], BeforeValidator(_folds)] = 10
+    folds: FoldSetting = 10
     holdout: Probability = 0.3
     validation_rows: Count | None = None
     sigma: Positive | None = None
@@ -110,12 +96,16 @@ class Tuned(Estimator):
 
     @property
     def about(self) -> str:
+        return f"{super().about} {self.about_tuning}".strip()
+
+    @property
+    def about_tuning(self) -> str:
         if self.rule is FIXED:
-            return super().about
+            return ""
         name = self.rule.name
         if self.uses_folds and isinstance(self.folds, int):
             name = f"{name}, {self.folds}-fold"
-        return f"{super().about} Tuning ({name}): {self.rule.about}"
+        return f"Tuning ({name}): {self.rule.about}"
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -130,7 +120,7 @@ class Tuned(Estimator):
             raise InputError("tune 'path' follows one parameter; give the others one value each")
         if self.tune == FIXED.name and not self.fixed:
             raise InputError(
-                f"tune 'fixed' needs a single value of {' or '.join(self.point_settings)}"
+                f"tune 'fixed' needs a single value of {' or '.join(self.point_settings) or 'each'}"
             )
         return self
 
@@ -161,10 +151,7 @@ class Tuned(Estimator):
                 raise InputError(f"{what} is more than the limit of {MAX_NUMBERS:,}")
 
     def for_rows(self, rows: Array, setup: Setup) -> Estimator:
-        if isinstance(self.folds, tuple):
-            folds: Any = renumbered(np.array(self.folds)[rows])
-        else:
-            folds = min(self.folds, setup.units)
+        folds = folds_for_rows(self.folds, rows, setup)
         return super().for_rows(rows, setup).model_copy(update={"folds": folds})
 
     @property

@@ -50,6 +50,11 @@ def with_brought(metrics: Iterable[Metric]) -> dict[str, Metric]:
     return found
 
 
+def is_built_in(name: str) -> bool:
+    """Whether one of our metrics can give the summary a row of this name."""
+    return any(name in (own.name, *own.also, *(own.parts or ())) for own in METRICS.values())
+
+
 def declared(name: str) -> Metric:
     """What is declared of a summary's metric: nothing, for one that is not in the catalogue."""
     return METRICS.get(name) or Metric(name, "", lambda draws: iter(()))

@@ -71,7 +71,7 @@ def width(draws: Draws) -> Iterator[Measure]:
 def power(draws: Draws) -> Iterator[Measure]:
     """How often zero is rejected, also by the study's F `tests`: the type I error if it is true."""
     size = 1 - draws.level
-    if draws.has(P_VALUE) and not draws.has(LOWER):
+    if draws.has(P_VALUE):
         yield from _averaged(draws, "power", P_VALUE, lambda chunk: chunk[P_VALUE] <= size)
     else:
         yield from _averaged(draws, "power", LOWER, lambda chunk: ~_inside(chunk, 0.0))
@@ -83,7 +83,7 @@ def power(draws: Draws) -> Iterator[Measure]:
         yield Measure("power", draws.tests, draws.mean(rejects), note="least-squares F test")
 
 
-@metric(needs=(SE,))
+@metric(needs=(SE,), also=("se_ratio",))
 def model_se(draws: Draws) -> Iterator[Measure]:
     """The root mean square of the standard errors, and se_ratio, that over empirical_se."""
     if not draws.has(SE):

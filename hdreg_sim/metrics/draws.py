@@ -69,6 +69,7 @@ class Draws(Memo):
     quantile_levels: Sequence[float] = ()
     out_of_sample: Times | None = None
     in_sample: Times | None = None
+    covariance: Callable[[], Array | None] | None = None  # of the design
     _kept: list[Chunk] | None = None
 
     @property

@@ -39,6 +39,8 @@ class Metric:
     better: int = 0
     needs: tuple[Field, ...] = ()  # those that are implied by a record, and not stored
     brings: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()  # other names under which it gives rows, beside its `parts`
+    needs_sigma: bool = False  # the true variance of the noise
     settings: tuple[str, ...] = ()  # the keys of a study that it uses
     # How it is shown.
     rate: bool = False  # it lies between 0 and 1

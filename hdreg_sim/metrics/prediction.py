@@ -34,7 +34,10 @@ def risk(draws: Draws) -> Iterator[Measure]:
 
 
 @metric(
-    per_replicate=lambda draws, chunk: chunk[IN_SAMPLE_LOSS], better=LOWER_IS_BETTER, headline=True
+    per_replicate=lambda draws, chunk: chunk[IN_SAMPLE_LOSS],
+    better=LOWER_IS_BETTER,
+    headline=True,
+    also=("in_sample_risk_bias2", "in_sample_risk_variance"),
 )
 def in_sample_risk(draws: Draws) -> Iterator[Measure]:
     """The same at the sample's own rows; split too when the design is fixed."""
@@ -56,13 +59,13 @@ def relative_risk(draws: Draws, chunk: Chunk) -> Array:
     return chunk[LOSS] / chunk[SIGNAL]
 
 
-@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True)
+@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True, needs_sigma=True)
 def relative_test_error(draws: Draws, chunk: Chunk) -> Array:
     """(risk + sigma^2) / sigma^2: the test error over the least possible."""
     return 1 + chunk[LOSS] / chunk[SIGMA2]
 
 
-@mean_metric(moment=2, better=HIGHER_IS_BETTER, headline=True)
+@mean_metric(moment=2, better=HIGHER_IS_BETTER, headline=True, needs_sigma=True)
 def pve(draws: Draws, chunk: Chunk) -> Array:
     """The proportion of variance explained on new data."""
     return 1 - (chunk[LOSS] + chunk[SIGMA2]) / (chunk[SIGNAL] + chunk[SIGMA2])

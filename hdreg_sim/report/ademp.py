@@ -127,15 +127,26 @@ def _what_is_redrawn(entry: Entry) -> Iterator[str]:
 def _process(plan: Plan, swept: Sequence[str]) -> list[str]:
     rows = listed(entry.n for entry in plan)
     columns = listed(entry.p for entry in plan)
-    return [
-        f"y = intercept + X beta + noise, with n = {rows} and p = {columns}.",
-        *_intercept(plan),
-        *_part("Design", "design", DESIGNS, plan),
-        *_part("Slopes", "beta", SLOPES, plan),
-        *_part("Noise", "noise", NOISES, plan),
-        *_swept_values(plan, swept),
-        " ".join(_sentences(plan, _what_is_redrawn)),
-    ]
+    shape = f"with n = {rows} and p = {columns}"
+    generated = [entry for entry in plan if entry.generated]
+    linear = [entry for entry in plan if not entry.generated]
+    lines = []
+    if generated:
+        lines.append(
+            f"X, y and the target slopes come from the study's own function"
+            f"{only_where(generated, plan)}, which is called for every replicate, {shape}. "
+            f"Here {_settings(entry.dgp['design'] for entry in generated)}."
+        )
+    if linear:
+        lines += [
+            f"y = intercept + X beta + noise{only_where(linear, plan)}, {shape}.",
+            *_intercept(linear),
+            *_part("Design", "design", DESIGNS, linear),
+            *_part("Slopes", "beta", SLOPES, linear),
+            *_part("Noise", "noise", NOISES, linear),
+        ]
+    redrawn = " ".join(_sentences(linear, _what_is_redrawn))
+    return [*lines, *_swept_values(plan, swept), *filter(None, [redrawn])]
 
 
 def _contrast(weights: Sequence[float], terms: Sequence[str]) -> str:

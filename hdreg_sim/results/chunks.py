@@ -63,8 +63,7 @@ class StoredFits:
             self.points = place.points
             self.seconds += place.seconds * len(replicates) / (file.stop - file.start)
             if place.usable:
-                columns = (name for name in place.columns if name in file.fields)
-                self.declared.update({file.fields[name]: None for name in columns})
+                self.declared.update(dict.fromkeys(file.fields_of(self.about.key).values()))
         self.numbers_each = entry.p + 10  # about as many as one row has
         self.length = max(SHORTEST_CHUNK, CHUNK_NUMBERS // (self.points * self.numbers_each))
         self.tally = Tally()

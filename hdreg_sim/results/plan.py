@@ -72,6 +72,7 @@ class Entry:
     quantiles: list[float]
     baseline: str | None
     estimators: dict[str, EstimatorEntry]
+    generated: bool = False  # a user's function draws X, y and the target
     # What only a running study has: its process, whatever that rests on, and its plug-in metrics.
     process: Process | None = field(default=None, metadata=NOT_STORED)
     own_metrics: dict[str, OwnMetric] = field(default_factory=dict, metadata=NOT_STORED)
@@ -181,6 +182,7 @@ def entry_of(scenario: Scenario) -> Entry:
         quantiles=list(settings.quantiles),
         baseline=settings.baseline,
         estimators={},
+        generated=process.design.whole,
         process=process,
         own_metrics={name: own for name, own in scenario.metrics.items() if own},
     )

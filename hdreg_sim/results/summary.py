@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -88,6 +89,7 @@ class _Summary:
         )
         if process and process.design.known_moments:
             draws.out_of_sample = process.times_moments
+            draws.covariance = process.covariance
         if process and process.fixed:
             draws.in_sample = process.times_sample_moments
         return draws
@@ -123,7 +125,11 @@ class _Summary:
             metrics.setdefault(prediction.risk.name, prediction.risk)
         for metric in metrics.values():
             yield from metric.measures(draws)
-        yield from recorded.means_of(draws, Averaged.ALWAYS)
+        for measure in recorded.means_of(draws, Averaged.ALWAYS):
+            if measure.metric in self.entry.own_metrics:  # that name has gone to another number
+                yield replace(measure, metric=f"{measure.metric} (as returned)")
+            elif measure.metric not in metrics:
+                yield measure
 
     def _measure(
         self, label: str, stored: StoredFits, draws: Draws, points: range, limits: list[Tails]

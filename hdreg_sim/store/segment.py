@@ -7,7 +7,7 @@ from Arrow as buffers, since its converters import pandas, which would double th
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,8 @@ class Place:
     columns: list[str]
     errors: list[list[int]] = field(default_factory=list)  # runs of replicates, as [start, stop]
     messages: list[str] = field(default_factory=list)  # the first different ones of failed fits
+    # By column, where this estimator declares otherwise than the file: two may share a name.
+    averaged: dict[str, str] = field(default_factory=dict)
 
     @property
     def usable(self) -> int:
@@ -68,6 +70,14 @@ class Segment:
     fits: dict[str, Place]  # by the estimator's key
     fields: dict[str, Field]  # by column
     truth: dict[str, Any] | None  # by field name; None if it varies, and is in the rows
+
+    def fields_of(self, key: str) -> dict[str, Field]:
+        """Those that an estimator has filled, by column."""
+        place = self.fits[key]
+        found = {name: self.fields[name] for name in place.columns if name in self.fields}
+        for name, averaged in place.averaged.items():
+            found[name] = replace(found[name], averaged=Averaged(averaged))
+        return found
 
 
 def checksum(data: Any) -> str:
@@ -119,7 +129,9 @@ def _table(fitted: Fitted, replicates: range, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(filled, schema=schema)
 
 
-def _place(fitted: Fitted, replicates: range, group: int, offset: int) -> Place:
+def _place(
+    fitted: Fitted, replicates: range, group: int, offset: int, fields: dict[str, Field]
+) -> Place:
     record = fitted.record
     worst = record.status.reshape(len(replicates), -1).max(1)
     errors = runs_of((np.flatnonzero(worst == Status.ERROR) + replicates.start).tolist())
@@ -136,6 +148,9 @@ def _place(fitted: Fitted, replicates: range, group: int, offset: int) -> Place:
         columns=["status", *columns],
         errors=[[run.start, run.stop] for run in errors],
         messages=messages,
+        averaged={
+            own.name: own.averaged for own in record if own.averaged != fields[own.name].averaged
+        },
     )
 
 
@@ -155,7 +170,7 @@ def encode(
     places = {}
     for key, fitted in fits.items():
         group, offset = (0, sum(len(table) for table in tables)) if shared else (len(tables), 0)
-        places[key] = _place(fitted, replicates, group, offset)
+        places[key] = _place(fitted, replicates, group, offset, fields)
         tables.append(_table(fitted, replicates, schema))
     about = {
         "format": FORMAT,
@@ -233,8 +248,8 @@ def decode(group: dict[str, pa.Array], found: Segment, key: str, replicates: ran
         words = arrays.pop("message")
         texts = [word or None for word in words.dictionary.to_pylist()]
         record.messages = _looked_up(words, texts, object)
-    for name, array in arrays.items():
-        own = found.fields[name]
+    for name, own in found.fields_of(key).items():
+        array = arrays[name]
         if own.axis == Axis.FIT:
             record[own] = _numbers(array, float)
         else:

@@ -1,6 +1,6 @@
 """Building scenarios and estimators from settings, with everything checked against the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,20 @@ from hdreg_sim.dgp.process import MAX_ENTRIES, Process
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.estimators.catalogue import build_estimator
 from hdreg_sim.external.code import Code
-from hdreg_sim.external.design import with_own_parts
 from hdreg_sim.external.metric import OwnMetric
+from hdreg_sim.external.process import process_of, with_own_parts
+from hdreg_sim.external.targets import is_plug_in
 from hdreg_sim.fitting.estimator import Estimator
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.memo import Memo
-from hdreg_sim.metrics.catalogue import METRICS
+from hdreg_sim.metrics.catalogue import METRICS, declared
 from hdreg_sim.metrics.draws import ALL, NOISE_TERMS
-from hdreg_sim.settings import named, parse
+from hdreg_sim.settings import named, parse, spelt
 from hdreg_sim.study.contrasts import contrast_matrix
 from hdreg_sim.study.scenario import Job, Scenario, ScenarioSettings, digests, key_of
 
 MAX_ESTIMATORS = 1000
+UNLISTED = "Numbers that a plug-in returns are summarised without being listed."
 
 
 class Builder:
@@ -60,7 +62,7 @@ class Builder:
     def _metrics(self, written: tuple[Any, ...]) -> dict[str, OwnMetric | None]:
         metrics: dict[str, OwnMetric | None] = {}
         for item in written:
-            if isinstance(item, Mapping) and "_target_" in item:
+            if is_plug_in(item):
                 own = OwnMetric.of(item, self.locate)
                 if own.name in metrics:
                     raise InputError(f"two of them are called '{own.name}'; give each a 'name'")
@@ -89,13 +91,20 @@ class Builder:
             from hdreg_sim.study.real_data import with_real_data
 
             dgp = with_real_data(dgp, self.estimator, self.memo, self.folder)
-        process = Process(dgp, settings.seed, settings.common_random_numbers)
+        process = process_of(dgp, settings.seed, settings.common_random_numbers)
         setup = _setup(settings, process)
         estimators = self.estimators(settings.estimators, setup)
         if settings.baseline and settings.baseline not in estimators:
             raise InputError(f"baseline: {unknown('estimator', settings.baseline, estimators)}")
         jobs = {label: self._job(label, own, settings) for label, own in estimators.items()}
-        metrics = parse(self._metrics, settings.metrics, "metrics")
+        try:
+            metrics = parse(self._metrics, settings.metrics, "metrics")
+        except InputError as error:
+            names = {spelt(item) for item in settings.metrics if not is_plug_in(item)}
+            if names - METRICS.keys() and any(own.foreign for own in estimators.values()):
+                raise InputError(f"{error} {UNLISTED}") from None
+            raise
+        _check_sigma(settings, metrics, process)
         parts = digests(process.decided_by())
         scenario = Scenario(
             number, values, settings, process, setup, parts, key_of(parts), jobs, metrics
@@ -104,6 +113,17 @@ class Builder:
         if "test_rows" in settings.written and rows * setup.p > MAX_ENTRIES:
             raise InputError(f"test_rows x p is more than the limit of {MAX_ENTRIES:,}")
         return scenario
+
+
+def _check_sigma(settings: ScenarioSettings, metrics: Iterable[str], process: Process) -> None:
+    needing = [f"the metric '{name}'" for name in metrics if declared(name).needs_sigma]
+    if settings.noise_variance:
+        needing.append("noise_variance")
+    if needing and not process.noise.known_variance:
+        remedy = "return 'sigma' from the generator"
+        if not process.design.whole:
+            remedy = "draw errors of variance 1, and give dgp.noise.sd"
+        raise InputError(f"{needing[0]} needs the noise's true variance; {remedy}")
 
 
 def _setup(settings: ScenarioSettings, process: Process) -> Setup:

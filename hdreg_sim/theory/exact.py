@@ -35,7 +35,7 @@ def closed_forms(
     groups: Sequence[str] = (ACTIVE, INACTIVE),
 ) -> list[Exact]:
     """The exact values at each point of a path, or at the one fit. Empty if there are none."""
-    if not estimator.is_linear or process.beta.varies:
+    if not estimator.is_linear or process.beta.varies or process.noise.foreign:
         return []
     if process.fixed:
         laws = _fixed_design(estimator, process, setup)

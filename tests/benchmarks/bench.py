@@ -294,6 +294,29 @@ def shapes():
     table("Other shapes, ms for a fit on one core", ["Estimator", *dgps], rows())
 
 
+def plugins():
+    """The function does nothing, so the whole time of a fit is ours."""
+    Path("nothing.py").write_text(
+        "import numpy as np\nb = np.ones(10)\n"
+        "def slopes(X, y):\n    return 0.0, b\n"
+        "def full(X, y, rng, level, folds):\n"
+        "    return {'coef': b, 'intercept': 0.0, 'se': b, 'se_df': 39, 'steps': 3}\n"
+    )
+    Path("nothing.R").write_text(
+        "b <- rep(1, 10)\nslopes <- function(X, y) b\n"
+        "full <- function(X, y, level, folds)\n"
+        "  list(coef = b, intercept = 0, se = b, se_df = 39, steps = 3)\n"
+    )
+    languages = {"Python": "nothing.", **({"R": "nothing.R::"} if RSCRIPT else {})}
+    study = {"dgp": sparse(50, 10), "backend": "sequential"}
+    rows = (
+        (language, *(1000 * alone(study, {"_target_": start + f}, 1.0) for f in ("slopes", "full")))
+        for language, start in languages.items()
+    )
+    header = ["Language", "Slopes alone, ms", "With folds, errors and a number, ms"]
+    table("The overhead of a plug-in's fit at 50 x 10", header, rows)
+
+
 def growth():
     base = {
         "dgp": sparse(1000, 20),
@@ -357,7 +380,9 @@ def files():
 
 
 def main():
-    sections = {f.__name__: f for f in (studies, methods, workers, start, shapes, growth, files)}
+    sections = {
+        f.__name__: f for f in (studies, methods, workers, start, shapes, plugins, growth, files)
+    }
     if not RSCRIPT:
         print("No Rscript was found, so R is left out. Set RSCRIPT.")
     if "ADELIE_PYTHON" not in os.environ:

@@ -1,0 +1,139 @@
+# The R end of r_session.py. A line on stdin says that a request is in the exchange file, and the
+# marker on stdout that the reply has taken its place.
+local(envir = new.env(parent = baseenv()), {
+  marker <- commandArgs(trailingOnly = TRUE)[1]
+  exchange <- file.path(tempdir(), "hdreg_sim-exchange")
+  kinds <- c("null", "double", "logical", "integer", "character", "list", "keep", "kept")
+  kept <- NULL
+  loaded <- list()
+
+  # A value is its kind, its shape, and its entries in column order. A list has its names first.
+  read_value <- function(file) {
+    head <- readBin(file, "integer", 2)
+    shape <- readBin(file, "integer", head[2])
+    count <- prod(shape)
+    words <- function() `Encoding<-`(readBin(file, "character", count), "UTF-8")
+    value <- switch(kinds[head[1]],
+      null = NULL,
+      double = readBin(file, "double", count),
+      logical = readBin(file, "logical", count),
+      integer = readBin(file, "integer", count),
+      character = words(),
+      list = {
+        keys <- words()
+        items <- lapply(keys, function(key) read_value(file))
+        if (any(nzchar(keys))) names(items) <- keys
+        items
+      },
+      keep = kept <<- read_value(file),
+      kept = kept
+    )
+    if (length(shape) > 1) dim(value) <- shape
+    value
+  }
+
+  write_value <- function(value, file) {
+    begin <- function(kind, shape) writeBin(c(match(kind, kinds), length(shape), shape), file)
+    if (isS4(value) || is.data.frame(value)) value <- as.matrix(value)
+    shape <- if (is.null(dim(value))) length(value) else as.integer(dim(value))
+    if (is.null(value)) {
+      begin("null", integer())
+    } else if (is.numeric(value) || is.logical(value)) {
+      begin("double", shape)
+      writeBin(as.double(value), file)
+    } else if (is.character(value)) {
+      begin("character", length(value))
+      writeBin(enc2utf8(as.character(value)), file, useBytes = TRUE)
+    } else if (is.list(value) && !is.object(value)) {
+      keys <- if (is.null(names(value))) character(length(value)) else names(value)
+      begin("list", length(value))
+      writeBin(enc2utf8(keys), file, useBytes = TRUE)
+      for (item in value) write_value(item, file)
+    } else {
+      stop("it returned an object of class ", class(value)[1], "; return numbers, or a list of them")
+    }
+  }
+
+  parsed <- function(name, text) {
+    parse(text = text, keep.source = FALSE, srcfile = name, encoding = "UTF-8")
+  }
+
+  # The first arguments of all calls to some functions, where they are plain names or strings.
+  named_in <- function(code, callees) {
+    if (!is.recursive(code)) return(character())
+    is_wanted <- is.call(code) && length(code) > 1 && is.name(code[[1]]) &&
+      as.character(code[[1]]) %in% callees && !is.call(code[[2]])
+    own <- if (is_wanted) as.character(code[[2]])
+    unique(c(own, unlist(lapply(as.list(code), named_in, callees)), character()))
+  }
+
+  requests <- list(
+    scan = function(name, text) {
+      code <- parsed(name, text)
+      packages <- named_in(code, c("library", "require", "::", ":::"))
+      version_of <- function(package) {
+        tryCatch(format(utils::packageVersion(package)), error = function(e) "")
+      }
+      list(
+        code = c("", unlist(lapply(code, deparse, control = "digits17"))),
+        sourced = named_in(code, "source"),
+        versions = c(R.version.string, vapply(packages, version_of, ""))
+      )
+    },
+
+    # Each plug-in has an environment of its own, where source() reads the files that were sent.
+    load = function(key, sources, name, entry) {
+      home <- new.env(parent = globalenv())
+      home$source <- function(file, ...) {
+        if (!is.character(file) || !file %in% names(sources)) return(source(file, local = home))
+        invisible(eval(parsed(file, sources[[file]]), home))
+      }
+      home$source(name)
+      found <- get0(entry, home, mode = "function", inherits = FALSE)
+      if (is.null(found)) stop(name, " defines no function '", entry, "'")
+      loaded[[key]] <<- found
+      slots <- as.list(formals(args(found)))
+      lapply(slots, function(default) is.name(default) && !nzchar(default))  # whether required
+    },
+
+    # The arguments go by their names in `given`, so that a stored call does not hold the data.
+    call = function(key, given, seed) {
+      set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+      symbols <- lapply(seq_along(given), function(i) call("[[", quote(given), i))
+      names(symbols) <- names(given)
+      do.call(loaded[[key]], symbols)
+    }
+  )
+
+  in_exchange <- function(mode, use) {
+    file <- file(exchange, mode, raw = TRUE)
+    on.exit(close(file))
+    use(file)
+  }
+
+  answer <- function() {
+    request <- in_exchange("rb", read_value)
+    warned <- character()
+    note <- function(warning) {
+      warned <<- c(warned, conditionMessage(warning))
+      tryInvokeRestart("muffleWarning")
+    }
+    reply <- function(...) {
+      found <- list(...)
+      in_exchange("wb", function(file) write_value(c(found, list(warnings = warned)), file))
+    }
+    tryCatch(
+      reply(value = withCallingHandlers(do.call(requests[[request[[1]]]], request[-1]), warning = note)),
+      error = function(error) reply(error = conditionMessage(error))
+    )
+    while (sink.number() > 0) sink()  # one that a failed fit left open would swallow the marker
+  }
+
+  input <- file("stdin", "r")
+  repeat {
+    cat(marker, exchange, "\n", sep = "")
+    flush(stdout())
+    if (length(readLines(input, 1)) == 0) break
+    answer()
+  }
+})

@@ -42,7 +42,8 @@ def describe(error: BaseException) -> str:
     """An exception's type and words, as one short line."""
     if isinstance(error, WrongForm):  # our own words, which say what is accepted
         return " ".join(str(error).split())
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+    words = " ".join(str(error).split())[:300]
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
 
 
 def blames_machine(error: BaseException) -> bool:

@@ -151,3 +151,14 @@ def test_sparse_snr():
     assert low.lasso.mean() < low.subset.mean()
     assert (high.subset < high.lasso).iloc[:2].all()  # where n > p
     assert (error.relaxed_lasso < 1.1 * error.lasso).all()
+
+
+def test_a_net_with_a_given_l2_is_saturated_at_ridge():
+    results = hd.run("zou_hastie", ["estimators=[elastic_net]", "replicates=100", "report=false"])
+    assert results.table("diagnostics").note.isna().all()
+
+
+def test_the_interval_of_a_submodel_is_not_called_the_full_model_s():
+    summary = hd.run("confounding", ["replicates=5", "report=false"]).summary
+    notes = summary.query("estimator == 'unadjusted' and metric == 'coverage'").note
+    assert set(notes) == {"least-squares t interval on its own columns"}

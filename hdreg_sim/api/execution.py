@@ -16,7 +16,7 @@ from hdreg_sim.engine.backends import open_pool
 from hdreg_sim.engine.planning import Wanted
 from hdreg_sim.engine.pool import Pool
 from hdreg_sim.engine.runner import fill, reopen_errors
-from hdreg_sim.errors import InputError, RunError, some
+from hdreg_sim.errors import InputError, RunError, blames_machine, some
 from hdreg_sim.files import write_whole
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.report.pages import REPORT, remove_report
@@ -79,6 +79,10 @@ def execute(
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(resume)
             raise
+        except RunError as error:
+            if blames_machine(error):
+                raise RunError(f"{error}. {resume}") from error
+            raise
         except OSError as error:
             raise RunError(
                 f"cannot write to {folder}: {error.strerror or error}. {resume}"
@@ -119,8 +123,9 @@ class _Run:
         old_plan: list[Entry] = []
         with suppress(InputError):
             old_plan = read_plan(self.folder, FORMAT) if earlier else []
-        for notice in changes.refits(old_plan, self.plan, self.store):
-            _say(notice)
+        if earlier.get("name") == self.study.options.name:  # another study is no change of this one
+            for notice in changes.refits(old_plan, self.plan, self.store):
+                _say(notice)
         if changes.replaces(old_plan, self.plan):
             back = command_line(self.folder / earlier["study"], "--out", self.folder)
             _say(

@@ -163,6 +163,8 @@ class _Gathered:
                 and override.values
                 and (override.sweeps or adds_up or _has_mapping(earlier))
             ):
+                if key != override.key:
+                    raise InputError(f"{key} and {override.key} say the same thing; give only one")
                 raise InputError(
                     f"{override.key} is set again after it was swept, so that sweep would vanish. "
                     f"To cross two settings, sweep each by its own dotted key"

@@ -252,5 +252,5 @@ def _describe(
     counts = pd.Series({name: wrong.sum() for name, wrong in faults.items() if wrong.any()})
     worst = some(f"{name} ({n})" for name, n in counts.nlargest(len(counts)).items())
     lines = np.array(table.lines)[np.any(list(faults.values()), axis=0)]
-    place = f"{table.source}, lines {some(lines)}"
+    place = f"{table.source}, line{'s' if len(lines) > 1 else ''} {some(lines)}"
     return f"{len(lines)} of {rows.sum()} rows with {why}, in {worst} ({place})"

@@ -17,6 +17,8 @@ _DATE = re.compile(
     r"|\d\d[a-zA-Z]{3}\d{4}"  # Stata's 31jan2024
 )
 _MONTH = re.compile(r"(19|20)\d\d-(0[1-9]|1[0-2])")
+_NAMED_MONTH = re.compile(r"[A-Za-z]{3,9}[ -](19|20)\d\d")
+_MONTH_FORMS = ["%b %Y", "%B %Y", "%b-%Y", "%B-%Y"]
 _NOT_GUESSED = ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d%b%Y"]  # by pandas
 
 
@@ -36,6 +38,8 @@ def date_formats(words: Array) -> list[str]:
         return [DURATION]
     if len(cells) and all(map(_MONTH.fullmatch, cells)):  # all, since 2011-12 may be a season
         return ["ISO8601"]
+    if len(cells) and all(map(_NAMED_MONTH.fullmatch, cells)):
+        return [form for form in _MONTH_FORMS if np.isfinite(_days(cells, form)).all()][:1]
     dates = [cell for cell in cells if _DATE.fullmatch(cell)]
     if len(dates) <= len(cells) / 2:
         return []

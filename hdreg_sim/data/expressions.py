@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.stateful_transforms import stateful_eval
+from formulaic.utils.stateful_transforms import stateful_eval, stateful_transform
 
 from hdreg_sim.data.columns import DataTable
 
@@ -34,11 +34,19 @@ def _equal(one: Any, other: Any) -> Any:
     return one == (float(other) if isinstance(other, str) and one.dtype == float else other)
 
 
+def _poly(x: Any, degree: int = 1, raw: bool = False, _state: Any = None) -> Any:
+    """Raw powers are numbered by their degree, as in R; formulaic would count them from 0."""
+    if raw:
+        return {power: np.asarray(x, float) ** power for power in range(1, degree + 1)}
+    return TRANSFORMS["poly"](x, degree, _state=_state)
+
+
 _NUMPY = ["sqrt", "log1p", "expm1", "floor", "trunc", "sign"]
 _NUMPY += ["sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan"]
 FUNCTIONS: dict[str, Any] = {
     **{name: value for name, value in TRANSFORMS.items() if name not in ("lag", "exp10", "Q")},
     **{name: getattr(np, name) for name in _NUMPY},
+    "poly": stateful_transform(_poly),
     "abs": abs,
     "round": lambda x, digits=0: x.map(lambda one: round(one, digits)),  # numpy's 0.15 goes up
     "ceiling": np.ceil,
@@ -127,6 +135,12 @@ class Expression(ast.NodeTransformer):
         if function.id not in FUNCTIONS:
             advice = ADVICE.get(function.id, f"these are: {', '.join(sorted(FUNCTIONS))}")
             raise ValueError(f"{function.id}() is not available; {advice}")
+        if (
+            function.id == "poly"
+            and len(node.args) > 1
+            and any(k.arg == "degree" for k in node.keywords)
+        ):
+            raise ValueError("poly() takes one variable; write poly(x, 2) * poly(z, 2)")
         node.args = [self.visit(argument) for argument in node.args]
         node.keywords = [self.visit(argument) for argument in node.keywords]
         return node

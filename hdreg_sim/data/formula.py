@@ -106,6 +106,10 @@ class Model:
         """The right side's terms. Signs that formulaic reads otherwise than R are refused."""
         tokens = [Token("+"), *tokenize(text), Token("+")]  # so that each has two neighbours
         words = ["~"]
+        if any(token.token == "|" for token in tokens):
+            raise ValueError(
+                "random effects such as (1 | g) are not available; for 'or', write I(a | b)"
+            )
         for before, token, after in zip(tokens, tokens[1:], tokens[2:]):
             word = token.token
             if token.kind in (Token.Kind.NAME, Token.Kind.PYTHON):

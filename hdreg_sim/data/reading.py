@@ -22,6 +22,10 @@ PROSTATE = Path(__file__).with_name("prostate.csv")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 FRAME_READERS = {".parquet": pd.read_parquet, ".pq": pd.read_parquet, ".dta": pd.read_stata}
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|__index_level_0__")  # by pandas, R and Arrow
+UNREAD = {
+    ".zip": "unpack it first",
+    **dict.fromkeys((".rds", ".rda", ".rdata", ".sav", ".sas7bdat"), "save it as CSV"),
+}
 
 
 def open_table(
@@ -32,6 +36,8 @@ def open_table(
     if (file or source.file) == "prostate" and not path.is_file():
         path = PROSTATE
     suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+    if suffix in UNREAD:
+        raise InputError(f"{path}: {suffix} files are not read; {UNREAD[suffix]}")
     if suffix in FRAME_READERS:
         data = io.BytesIO(read_bytes(path, cells.MAX_BYTES))
         try:

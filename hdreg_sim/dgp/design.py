@@ -51,6 +51,11 @@ class Design(Part):
         """Whether every draw is the same matrix."""
         return False
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The data files that it reads."""
+        return ()
+
     def check(self, n: int, p: int) -> None:
         pass
 

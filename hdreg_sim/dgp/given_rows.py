@@ -214,6 +214,10 @@ class RealRows(GivenRows, Source):
 
     needs_real_data = True
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (str(self.file),)
+
     def attach(self, rows: ReadRows) -> None:
         self._rows = rows
 

@@ -62,6 +62,7 @@ def _start_worker(parent: int, folder: str) -> None:
         os._exit(1)
 
     os.chdir(folder)
+    os.environ.setdefault("PYTHONFAULTHANDLER", "")  # or loky prints the stacks at every death
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -136,4 +136,5 @@ local(envir = new.env(parent = baseenv()), {
     if (length(readLines(input, 1)) == 0) break
     answer()
   }
+  setwd(dirname(tempdir()))  # R tidies up through a shell, which needs a folder that still exists
 })

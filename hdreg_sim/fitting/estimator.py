@@ -48,6 +48,9 @@ class Procedure(Versioned):
     tests_jointly: ClassVar[bool] = False  # it carries out a study's `tests`
     exact_for_least_squares: ClassVar[bool] = False  # under normal noise
 
+    def title_for(self, estimator: "Estimator") -> str:
+        return self.title
+
     def check(self, estimator: "Estimator", setup: Setup) -> None:
         """Refuse what cannot work. `setup` has only the columns that the estimator sees."""
 

@@ -18,11 +18,14 @@ from hdreg_sim.kernels.compiler import Array
 
 
 class FullModel(Interval):
-    """The full model's least-squares t interval, whichever method gave the point."""
+    """The least-squares t interval on all the columns that it sees, whatever gave the point."""
 
     title = "full model's least-squares t interval"
     tests_jointly = True
     exact_for_least_squares = True
+
+    def title_for(self, estimator: Estimator) -> str:
+        return "least-squares t interval on its own columns" if estimator.columns else self.title
 
     def why_none(self, estimator: Estimator, setup: Setup) -> str:
         if setup.p + estimator.intercept >= setup.n:

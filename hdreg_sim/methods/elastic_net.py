@@ -104,6 +104,12 @@ class ElasticNet(Penalised):
             alpha = np.repeat(to_l1[:, None], lam.shape[1], axis=1)
         return Grid({LAM: lam, ALPHA: alpha, L1: l1, L2: l2})
 
+    def final_rss(self, full: Training, at: Grid, setup: Setup) -> Array:
+        if not self.l2:
+            return super().final_rss(full, at, setup)
+        ridge = Grid({**at.values, L1: np.zeros_like(at[L1])})
+        return self.path(full, ridge, setup).rss()[:, 0]
+
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         parts = []
         finished = np.ones(len(training), bool)

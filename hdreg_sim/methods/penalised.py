@@ -142,7 +142,7 @@ class Penalised(Method):
         return Estimate(record, estimate.chosen.replaced(samples[done], longer.chosen.take(done)))
 
     def _unsaturated(self, estimate: Estimate, index: Array, among: Array) -> Array:
-        """Those `among` the samples whose fit at `index` is still far from least squares."""
+        """Those `among` the samples whose fit at `index` is still far from the end of its path."""
         search, scores = estimate.search, estimate.scores
         assert search and scores and isinstance(search.path, LinearPath)
         if not among.any():
@@ -152,9 +152,14 @@ class Penalised(Method):
         error = scores.value.min(1) if self.rule.estimates_error else rss / full.n
         negligible = SATURATED * full.n * error
         among = among & (rss - full.rest > negligible)  # no fit has an RSS below `rest`
-        if among.any() and not full.tall:
-            among = among & (rss - least_squares(full).rss > negligible)
+        if among.any():
+            end = self.final_rss(full, search.grid.at(index), search.block.setup)
+            among = among & (rss - end > negligible)
         return among
+
+    def final_rss(self, full: Training, at: Grid, setup: Setup) -> Array:
+        """The RSS that the path through this point tends to, as its penalty falls to 0."""
+        return full.rest if full.tall else least_squares(full).rss
 
     def choose(self, search: Search) -> Estimate:
         estimate = super().choose(search)

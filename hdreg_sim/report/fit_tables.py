@@ -46,7 +46,7 @@ def _error_row(row: dict[str, Any], parameters: list[str], has_rivals: bool) -> 
     best = row["excess"] == 0
     return [
         Cell(row["estimator"]),
-        Cell(", ".join(tuning) or MISSING),
+        Cell(tuning[0] if tuning else MISSING),
         Cell(plain_number(row["df"], 3)),
         Cell(with_error(row["error"], row["error_se"]), BEST if best and has_rivals else ""),
         Cell(MISSING if best else with_error(row["excess"], row["excess_se"])),
@@ -61,13 +61,15 @@ def errors(frames: dict[str, Any], facts: dict[str, Any]) -> Table:
     if "mean_only" in facts:
         baseline = ["(the mean alone)", MISSING, "0", with_error(*facts["mean_only"]), MISSING]
         rows.append([Cell(text) for text in baseline])
-    note = (
-        "Cells read value (standard error). * is the least; 'above least' is the paired difference "
-        "from it."
-    )
+    header = ["estimator", "tuning", "df", "error"]
+    note = "Cells read value (standard error)."
+    if len(frame) > 1:
+        header.append("above least")
+        note += " * is the least; 'above least' is the paired difference from it."
+    if (frame[parameters].count(axis=1) > 1).any():
+        note += " estimators.csv has any second tuning value."
     title = f"Mean squared error in predicting {facts['response']}, from {facts['error_from']}"
-    header = ["estimator", "tuning", "df", "error", "above least"]
-    return Table("errors", title, header, rows, 2, [note])
+    return Table("errors", title, header, [row[: len(header)] for row in rows], 2, [note])
 
 
 def _largest_terms(frame: Any) -> tuple[list[str], list[str]]:

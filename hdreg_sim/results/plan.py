@@ -147,7 +147,7 @@ def _estimator_entry(job: Job, scenario: Scenario, entry: Entry) -> EstimatorEnt
         uses_folds=estimator.uses_folds,
         keeps_path=estimator.keeps_path,
         intercept=estimator.intercept,
-        interval=interval.title,
+        interval=interval.title_for(estimator),
         interval_about=summary_of(interval),
         no_interval=interval.why_none(estimator, setup),
         level=interval.level,

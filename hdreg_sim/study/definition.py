@@ -12,6 +12,7 @@ from hdreg_sim.config.references import has_reference, resolved, resolved_in
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.settings import parse, refuse_ignored
 from hdreg_sim.study.builder import Builder
+from hdreg_sim.study.data_files import DIGESTS, check_digests, digests_of
 from hdreg_sim.study.options import Options
 from hdreg_sim.study.scenario import Scenario, ScenarioSettings
 
@@ -119,6 +120,7 @@ def load_study(
 ) -> Study:
     found = composed(source, overrides)
     config = found.config
+    check_digests(config.pop(DIGESTS, {}), found.folder, "dgp" in repr(overrides))
     for key in config.keys() - {*OPTIONS, *SETTINGS}:
         raise unknown("key", key, [*OPTIONS, *SETTINGS, "sweep", "cases"])
     points = list(found.axes.points(config))
@@ -141,7 +143,9 @@ def load_study(
             delete(config, key)
 
     scenarios = [one.scenario for one in built]
-    reads_data = any(s.process.design.needs_real_data for s in scenarios)
+    data_files = dict.fromkeys(name for s in scenarios for name in s.process.design.files)
+    if digests := digests_of(data_files, found.folder):
+        config[DIGESTS] = digests
     return Study(
         options=options,
         config=_with_usual(config) | found.axes.as_config(),
@@ -149,5 +153,5 @@ def load_study(
         scenarios=scenarios,
         sources=builder.sources | found.editor.library.chosen,
         code_folder=builder.code_folder,
-        data_folder=found.folder if reads_data else None,
+        data_folder=found.folder if data_files else None,
     )

@@ -50,7 +50,7 @@ def test_every_row_is_kept(new, empty):
 def test_a_new_level_empties_its_row_alone():
     found = compared(INPUTS / "levels.csv", predict_file=INPUTS / "levels_new.csv")
     assert list(found.tables["predictions"].ols.isna()) == [False, True, False]
-    assert noted(found, "not in the training rows, in g (1) (levels_new.csv, lines 3)")
+    assert noted(found, "not in the training rows, in g (1) (levels_new.csv, line 3)")
     Path("test.csv").write_text("x,g,y\n9,a,20\n10,d,21\n11,b,22\n")
     found = compared(INPUTS / "levels.csv", test_file="test.csv")
     assert found.manifest["data"]["error_from"] == "2 test rows" and noted(found, "Not tested: 1")

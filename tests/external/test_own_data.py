@@ -136,7 +136,7 @@ def test_no_closed_form_rests_on_a_plug_in_s_noise():
 def test_measurement_error_attenuates_the_slope():
     dgp = {"_target_": "own.mismeasured", "n": 200}
     sweep = {"dgp.error_sd": [0.5, 1], "dgp.noise": ["word"]}
-    results = run(["ols"], dgp=dgp, sweep=sweep, replicates=300, test_rows=1)
+    results = run(["ols"], dgp=dgp, sweep=sweep, replicates=300, test_rows=2)
     for sd in (0.5, 1):
         found = row(results.summary, dgp_error_sd=sd, term="x1", metric="bias")
         agrees(found, 2 / (1 + sd**2) - 2)
@@ -209,7 +209,7 @@ def test_metrics_see_the_record_and_the_truth():
 
 
 def test_a_metric_s_faults_are_named():
-    with pytest.raises(hd.RunError, match="own.vector failed: it must return one number"):
+    with pytest.raises(hd.RunError, match=r"own\.vector failed: it must return one number"):
         run(["ols"], metrics=[{"_target_": "own.vector"}])
     with pytest.raises(hd.RunError, match="there is no 'lower'; there are coef"):
         run(["lasso"], metrics=[{"_target_": "own.covers"}])

@@ -186,7 +186,7 @@ def test_a_rule_says_what_it_lacks():
         ({"tune": "cvv"}, "Did you mean 'cv'"),
         ({"tune": "bic", "folds": 5}, "folds: has no effect"),
         ({"tune": "path", "tune_over": {"penalty": [2, 1], "times": [2, 1]}}, "one parameter"),
-        ({"tune_over": dict.fromkeys(("penalty", "times"), [*range(400)])}, "limit"),
+        ({"tune_over": {"penalty": range(400), "times": range(400)}}, "limit"),
     ],
 )
 def test_bad_settings_are_refused(changes, words):

@@ -1,6 +1,7 @@
 """The methods by name, and building an estimator from its settings."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from hdreg_sim.errors import InputError
@@ -12,7 +13,18 @@ from hdreg_sim.fitting.estimator import Estimator, Procedure
 from hdreg_sim.fitting.rules import RULES, Rule
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.inference.catalogue import INTERVALS
-from hdreg_sim.methods import components, elastic_net, lasso, ols, ridge, stepwise, subsets
+from hdreg_sim.methods import (
+    adaptive,
+    components,
+    concave,
+    elastic_net,
+    lasso,
+    ols,
+    ridge,
+    scaled_lasso,
+    stepwise,
+    subsets,
+)
 from hdreg_sim.settings import named, parse, spelt
 
 METHODS: dict[str, type[Estimator]] = {
@@ -21,6 +33,11 @@ METHODS: dict[str, type[Estimator]] = {
     "lasso": lasso.Lasso,
     "elastic_net": elastic_net.ElasticNet,
     "relaxed_lasso": lasso.RelaxedLasso,
+    "adaptive_lasso": adaptive.AdaptiveLasso,
+    "garrote": adaptive.Garrote,
+    "scaled_lasso": scaled_lasso.ScaledLasso,
+    "mcp": concave.MCP,
+    "scad": concave.SCAD,
     "lar": lasso.LeastAngle,
     "stagewise": lasso.Stagewise,
     "pcr": components.PCR,
@@ -34,7 +51,7 @@ METHODS: dict[str, type[Estimator]] = {
 PRESETS: dict[str, dict[str, Any]] = {
     f"{name}_1se": {"method": name, "tune": "cv_1se"}
     for name in ("ridge", "lasso", "elastic_net", "pcr", "pls")
-}
+} | {"ridge_gcv": {"method": "ridge", "tune": "gcv"}}
 
 
 def presets() -> dict[str, dict[str, Any]]:
@@ -66,8 +83,20 @@ def _procedure(settings: dict[str, Any], kind: type[Estimator]) -> Procedure:
     written = INTERVALS.longhand(settings.get("interval", {}))
     asked = {str(key).lower(): value for key, value in written.items()}
     if spelt(asked.get("kind", "own")) == "own":
-        asked["kind"] = kind.usual_interval
+        # After screening, the usual interval would no longer be the estimator's own.
+        asked["kind"] = "own" if settings.get("screen") else kind.usual_interval
     return parse(INTERVALS.build, asked, "interval")
+
+
+def _nested(usual: str, written: Any, outer: dict[str, Any], locate: Locate) -> Estimator:
+    """An estimator inside another. It has no interval, and centres and scales as the outer one."""
+    settings = longhand(written)
+    if "interval" in settings:
+        raise InputError("has no use for an 'interval'; remove it")
+    if not is_plug_in(settings):
+        shared = {key: outer[key] for key in ("standardize", "intercept") if key in outer}
+        settings = shared | {str(key).lower(): value for key, value in settings.items()}
+    return build_estimator(usual, settings, locate).model_copy(update={"interval": Procedure()})
 
 
 def build_estimator(label: str, written: Any, locate: Locate) -> Estimator:
@@ -80,6 +109,9 @@ def build_estimator(label: str, written: Any, locate: Locate) -> Estimator:
     known = presets()
     preset = known[named("method", settings.pop("method", label), known)]
     kind = METHODS[preset["method"]]
+    for key, usual in kind.nested.items():
+        inner = partial(_nested, usual, outer=settings, locate=locate)
+        settings[key] = parse(inner, settings.get(key), key)
     estimator = kind.model_validate({**preset, **settings, "interval": _procedure(settings, kind)})
     # What a preset brings was not asked for, so it may give way without a word.
     estimator.model_fields_set.difference_update(preset.keys() - settings.keys())

@@ -17,6 +17,7 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import COEF
 from hdreg_sim.fitting.record import Record, Status, stack
+from hdreg_sim.fitting.screening import screened
 from hdreg_sim.fitting.splits import Folds, labels_once
 from hdreg_sim.kernels.compiler import Array
 
@@ -26,8 +27,8 @@ OFFERED = ("rng", "level", "folds", "truth")
 class Caller:
     """A user's estimator, with what it asks for by the names of its arguments."""
 
-    def __init__(self, code: Code, level: float, folds: Folds) -> None:
-        self.code, self.level, self.folds = code, level, folds
+    def __init__(self, code: Code, level: float, folds: Folds, screen: int | None) -> None:
+        self.code, self.level, self.folds, self.screen = code, level, folds, screen
         slots = code.slots()
         asked = (slots.keys() & OFFERED) - set(first_two(slots))
         self.wants = {name: slots[name] for name in asked}
@@ -37,6 +38,17 @@ class Caller:
         self, block: Block, i: int, values: Mapping[str, Any], points: int | None = None
     ) -> Estimate:
         """Sample i, at these tuning values. Every call on a replicate gets the same draws."""
+        if not self.screen:
+            return self._fit(block, i, values, points)
+        passed = block.once(
+            ("screened", self.screen), lambda: screened(block.full(True, True), self.screen)
+        )
+        columns = tuple(passed[i].tolist())
+        found = self._fit(block.take(np.array([i])).with_columns(columns), 0, values, points)
+        found.widen(columns, block.setup.p)
+        return found
+
+    def _fit(self, block: Block, i: int, values: Mapping[str, Any], points: int | None) -> Estimate:
         key = repr(values)
         if key not in self._loaded:
             self._loaded[key] = self.code.load(values)

@@ -17,7 +17,7 @@ from hdreg_sim.fitting.splits import FoldSetting, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import parse
 
-OUR_KEYS = ("columns", "interval")
+OUR_KEYS = ("columns", "screen", "interval")
 
 
 class OwnCode(Estimator):
@@ -27,7 +27,10 @@ class OwnCode(Estimator):
 
     selects = True
     gives_interval = True
-    foreign = True
+
+    @property
+    def foreign(self) -> bool:
+        return True
 
     @classmethod
     def built(cls, settings: dict[str, Any]) -> Self:
@@ -52,7 +55,7 @@ class OwnCode(Estimator):
         raise NotImplementedError
 
     def caller(self) -> Caller:
-        return Caller(self.code, self.interval.level, getattr(self, self.folds_key))
+        return Caller(self.code, self.interval.level, getattr(self, self.folds_key), self.screen)
 
     def decided_by(self) -> dict[str, Any]:
         return super().decided_by() | self.code.watched

@@ -1,6 +1,6 @@
 """What an estimator and a procedure are, and the one way in which they meet a block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,7 +15,7 @@ from hdreg_sim.fitting.record import Record, Status
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.settings import Probability, Several, Versioned, summary_of
+from hdreg_sim.settings import Count, Probability, Several, Versioned, summary_of
 
 VERSION = 1  # of what all fits share: the folds, the reduction, the rules and the losses
 Predictor = Callable[[Array], Array]  # from rows of X (m, p) to predictions (m,)
@@ -32,6 +32,14 @@ class Estimate:
     index: Array | None = None  # of the chosen point in the search's grid
     # For the rows that have no coefficients; None for a fit that does not predict either.
     predictors: dict[int, Predictor | None] | None = None
+
+    def widen(self, columns: tuple[int, ...], p: int) -> None:
+        """From the columns that were seen, to all p."""
+        self.record = self.record.widened(columns, p)
+        self.predictors = {
+            row: _on_columns(predict, columns) if predict else None
+            for row, predict in (self.predictors or {}).items()
+        }
 
 
 class Procedure(Versioned):
@@ -75,17 +83,32 @@ class Estimator(Versioned):
     standardize: bool = True
     intercept: bool = True
     columns: Several[int | str] | None = None
+    screen: Count | None = None
     interval: Procedure = Field(default_factory=Procedure)
 
     # What it offers.
     selects: ClassVar[bool] = False  # sets slopes to exactly zero
-    is_least_squares: ClassVar[bool] = False
     has_normal_prior: ClassVar[bool] = False  # it is a posterior mean, and lam the prior precision
     gives_interval: ClassVar[bool] = False  # it fills the interval's fields itself
     usual_interval: ClassVar[str] = "own"  # the kind that it gets unasked
     # How it is run.
     leads: ClassVar[bool] = False  # fitted first, since others can then reuse its work
-    foreign: ClassVar[bool] = False  # a user's code, which may take any time, or crash
+    # Its settings that are estimators themselves, each with its usual preset.
+    nested: ClassVar[Mapping[str, str]] = {}
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it runs a user's code, which may take any time, or crash."""
+        return False
+
+    @property
+    def is_least_squares(self) -> bool:
+        return False
+
+    @property
+    def reshapes(self) -> bool:
+        """Whether it screens, keeps or weighs columns, which rules out shortcuts of algebra."""
+        return bool(self.screen)
 
     @property
     def about(self) -> str:
@@ -203,11 +226,7 @@ class Estimator(Versioned):
         record.flag(~finite & record.usable, Status.NOT_FINITE, "the fit is not finite")
         self.interval.apply(self, block, estimate)
         if columns:
-            estimate.record = record.widened(columns, p)
-            estimate.predictors = {
-                row: _on_columns(predict, columns) if predict else None
-                for row, predict in (estimate.predictors or {}).items()
-            }
+            estimate.widen(columns, p)
         return estimate
 
 

@@ -19,6 +19,7 @@ class Parameter(Field):
 
 LAM = Parameter("lam", per_row=True)
 K = Parameter("k")
+GAMMA = Parameter("gamma")
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def least_squares(training: Training) -> LeastSquares:
             spread = (V**2 @ reciprocal)[:, :, 0]
             variance[which] = np.where(_in_row_space((V**2).sum(2), part), spread, np.nan)
             rss[which] += np.where(spectrum.d > 0, 0.0, spectrum.along**2).sum(1)
-        df = training.n - training.intercept - training.rank
+        df = training.n - training.intercept - training.kept - training.rank
         return LeastSquares(slopes, variance, inverse, rss, df)
 
     return training.once("least squares", compute)

@@ -48,6 +48,8 @@ class LinearPath:
     df_rule: Array | Callable[[Array, Grid], Array] | None = None
     reached: dict[Field, Array] = field(default_factory=dict)  # such as the size, at each point
     finished: Array | None = None
+    # Fields that cost something, as functions of the weights at an index, and of that index.
+    derived: dict[Field, Callable[[Array, Array | None], Array]] = field(default_factory=dict)
 
     def slopes(self, index: Array | None = None) -> Array:
         """(items, points, p), on the standardised scale."""
@@ -64,7 +66,10 @@ class LinearPath:
         return self.df_rule(weights, grid) if self.df_rule else np.count_nonzero(weights, axis=1)
 
     def more(self, index: Array | None = None) -> dict[Field, Array]:
-        return {own: pick(values, index) for own, values in self.reached.items()}
+        found = {own: pick(values, index) for own, values in self.reached.items()}
+        for own, derive in self.derived.items():
+            found[own] = derive(np.ascontiguousarray(pick(self.weights, index)), index)
+        return found
 
     def rss(self, index: Array | None = None) -> Array:
         training = self.training

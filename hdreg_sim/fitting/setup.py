@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ class Setup:
     knows_slopes: bool = False
     knows_covariance: bool = False
     has_validation: bool = False
+    places: tuple[int, ...] | None = None  # of its columns in the whole design, if it has only some
+    share: float = 1.0  # of the rows for which given penalties are meant, in a fold's pilot fit
+    # Beside its own, those that are always in, and have been profiled out.
+    kept_columns: int = 0
+    kept_terms: int = 0
 
     @property
     def p(self) -> int:
@@ -40,16 +46,30 @@ class Setup:
         """How many rows, or groups of rows, there are to deal into folds."""
         return max(self.groups) + 1 if self.groups else self.n
 
+    def room(self, intercept: bool) -> int:
+        """The residual df of the model with none of its columns."""
+        return self.n - intercept - self.kept_columns
+
+    @cached_property
+    def _by_name(self) -> dict[str, Sequence[int]]:
+        return {**self.terms, **{name: [j] for j, name in enumerate(self.names)}}
+
+    def _at_position(self, position: int) -> int:
+        if self.places is None:
+            if not 1 <= position <= self.p:
+                raise InputError(f"column {position} is not between 1 and p = {self.p}")
+            return position - 1
+        if position - 1 not in self.places:
+            raise InputError(f"column {position} is not among its `columns`")
+        return self.places.index(position - 1)
+
     def find(self, columns: Iterable[int | str]) -> tuple[int, ...]:
         """Columns given by name, by term, by position from 1, or as 'support'."""
-        places = {name: [j] for j, name in enumerate(self.names)}
-        known = {**self.terms, **places}
+        known = self._by_name
         found: set[int] = set()
         for column in columns:
             if isinstance(column, int):
-                if not 1 <= column <= self.p:
-                    raise InputError(f"column {column} is not between 1 and p = {self.p}")
-                found.add(column - 1)
+                found.add(self._at_position(column))
             elif column in known:
                 found.update(known[column])
             elif column != "support":
@@ -74,8 +94,9 @@ class Setup:
         return replace(
             self,
             names=tuple(self.names[j] for j in columns),
+            places=tuple(self.places[j] if self.places else j for j in columns),
             terms=terms,
-            needs=[pair for pair in self.needs if set(pair) <= set(terms)],
+            needs=[pair for pair in self.needs if pair[0] in terms and pair[1] in terms],
             contrasts=contrasts,
             tests=[moved(test) if set(test) <= set(place) else [] for test in self.tests],
             support=self.support and tuple(moved(self.support)),

@@ -1,6 +1,6 @@
 """A batch of standardised training sets, with the decompositions that methods share."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,10 @@ class Training(Memo):
     y_test: Array
     tall: bool
     intercept: bool
+    # Of reshaped sets:
+    weights: Array | None = None  # (items, p): those of the penalty that scaling has not absorbed
+    kept: Array | int = 0  # the rank of the columns that were profiled out
+    before: Array | None = None  # Z before that
 
     def __len__(self) -> int:
         return len(self.Z)
@@ -61,6 +65,21 @@ class Training(Memo):
     @property
     def tss(self) -> Array:
         return (self.z**2).sum(1) + self.rest
+
+    @property
+    def penalty_weights(self) -> Array:
+        return np.ones(self.xy.shape) if self.weights is None else self.weights
+
+    def rescaled(self, factors: Array) -> "Training":
+        """With its columns multiplied by `factors` (items, p), none of them 0. For fitting only."""
+        return replace(
+            self,
+            Z=self.Z * factors[:, None],
+            xy=self.xy * factors,
+            scale=self.scale / np.abs(factors),
+            length=self.length * np.abs(factors),
+            weights=None,
+        )
 
     @property
     def gram(self) -> Array:

@@ -21,6 +21,7 @@ from hdreg_sim.fitting.splits import FoldSetting, Split, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Count, Positive, Probability, named, spelt
 
+SHAPING = {"method", "standardize", "intercept", "screen"}  # shared settings that change a path
 MAX_NUMBERS = 500_000_000  # of one sample's path or validation rows: 4 GB
 
 
@@ -157,7 +158,7 @@ class Tuned(Estimator):
     @property
     def path_key(self) -> str:
         """Equal for estimators that differ only in how they choose from one path."""
-        choosing = Tuned.__pydantic_fields__.keys() - {"method", "standardize", "intercept"}
+        choosing = Tuned.__pydantic_fields__.keys() - SHAPING
         return repr([item for item in self.__dict__.items() if item[0] not in choosing])
 
     def search(self, block: Block, grid: Grid | None = None) -> Search:

@@ -101,7 +101,7 @@ class _Refitter:
         self.gain = None
         if retune and EDGE in estimate.record:
             self.held = None
-        else:
+        elif not estimator.reshapes:
             self.gain = estimator.linear_gain(block, self.held)
         n, p = block.X.shape[1:]
         each = n if self.gain is not None else (n + PATH_ROWS) * p

@@ -28,9 +28,10 @@ class Credible(Interval):
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         super().check(estimator, setup)
-        if not estimator.has_normal_prior:
+        if not estimator.has_normal_prior or estimator.reshapes:
             raise InputError(
-                "interval 'credible' is the posterior of ridge's prior; use it with ridge"
+                "interval 'credible' is the posterior of ridge's prior; use it with ridge, "
+                "and without weights, `keep` or `screen`"
             )
 
     def fields(self, estimator: Estimator, block: Block, estimate: Estimate) -> dict[Field, Array]:

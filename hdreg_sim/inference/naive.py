@@ -23,7 +23,7 @@ class NaiveT(Interval):
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         super().check(estimator, setup)
-        if not estimator.selects:
+        if not (estimator.selects or estimator.screen):
             raise InputError(
                 f"interval '{self.kind}' needs a method that selects; {estimator.method} does not"
             )

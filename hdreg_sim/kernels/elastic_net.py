@@ -1,9 +1,9 @@
-"""The exact elastic net on a grid, and its degrees of freedom."""
+"""The exact elastic net on a grid, and what the active columns' cross-products tell of a fit."""
 
 import numpy as np
 
 from hdreg_sim.kernels.cholesky import factor, inverse_diagonal
-from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.kernels.compiler import EPS, Array, kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.net_by_cholesky import elastic_net_by_cholesky
 from hdreg_sim.kernels.net_by_qr import elastic_net_by_qr
@@ -11,19 +11,20 @@ from hdreg_sim.kernels.vectors import add_gram, clear
 
 
 def elastic_net(
-    Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, coef: Array, finished: Array
-) -> None:
+    Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
+    coef: Array, finished: Array,
+) -> None:  # fmt: skip
     """Slopes at each (l1, l2), l1 falling, into the zeroed `coef`. Points at l1 = 0 stay zero.
 
-    Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy (items, p), l1 and l2
-    (items, points), and coef (items, p, points). A path is not `finished` if rounding leaves any
-    of its points in doubt. The slower method is compiled only when some path needs it.
+    Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy and the weights w of l1
+    (items, p), l1 and l2 (items, points), and coef (items, p, points). A path is not `finished` if
+    rounding leaves any of its points in doubt. The slower method is compiled only when needed.
     """
     solved = np.empty(len(Z), np.int64)
-    elastic_net_by_cholesky(Z, z, G, xy, l1, l2, coef, solved)
+    elastic_net_by_cholesky(Z, z, G, xy, w, l1, l2, coef, solved)
     np.equal(solved, l1.shape[1], out=finished)
     if not finished.all():
-        elastic_net_by_qr(Z, z, l1, l2, solved, coef, finished)
+        elastic_net_by_qr(Z, z, w, l1, l2, solved, coef, finished)
 
 
 @stage
@@ -65,3 +66,21 @@ def elastic_net_df(Z: Array, coef: Array, l2: Array, df: Array) -> None:
                 factor(at(S, 0), at(S, 0), side, size, ridge, ridge)
                 for j in range(size):
                     df[b, point] -= ridge * inverse_diagonal(at(S, 0), side, size, j, at(work, 0))
+
+
+@kernel
+def exceeds(Z: Array, coef: Array, bound: Array, found: Array) -> None:
+    """Whether the least eigenvalue of X_A'X_A is above `bound`. Shapes are as for the df."""
+    items, rows, p = Z.shape
+    side = min(rows, p)
+    M, S = np.empty((p, rows)), np.empty((side, side))
+    for b in range(items):
+        for point in range(coef.shape[2]):
+            k = _gather(Z[b], coef[b], point, at(M, 0))
+            found[b, point] = k <= rows
+            if k <= rows:
+                clear(at(S, 0), k * side)
+                add_gram(at(S, 0), side, 1.0, at(M, 0), k, rows, k)
+                floor = EPS * bound[b, point]
+                least = factor(at(S, 0), at(S, 0), side, k, -bound[b, point], floor)
+                found[b, point] = least > floor

@@ -6,6 +6,7 @@ in the lasso, any one in stagewise) makes w a non-negative least squares problem
 by Lawson and Hanson's steps. That also settles ties.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from hdreg_sim.kernels.compiler import Array, kernel, stage
 from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
 from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
 
-LAR, LASSO, STAGEWISE = range(3)
+LAR, LASSO, STAGEWISE, POSITIVE = range(4)  # the last is the lasso with no negative slopes
 FREE, ACTIVE, ALIASED = range(3)
 NONE = -1
 KEEPS_PACE = 1e-11  # a column that gains on C more slowly than this copies an active one
@@ -49,14 +50,14 @@ class Walk(NamedTuple):
 
 
 @stage
-def _start(walk: Walk, xy: Array) -> float:
+def _start(walk: Walk, xy: Array, positive: bool) -> float:
     """The null model. Returns C."""
     C = 0.0
     for j in range(len(xy)):
         walk.slope[j] = walk.rate[j] = walk.decay[j] = 0.0
         walk.correlation[j] = xy[j]
         walk.state[j] = FREE
-        C = max(C, abs(xy[j]))
+        C = max(C, xy[j] if positive else abs(xy[j]))
     return C
 
 
@@ -123,12 +124,13 @@ def _aim(walk: Walk, k: int, kind: int) -> int:
 
 
 @stage
-def _next_entry(walk: Walk, k: int, C: float) -> tuple[float, int, float]:
+def _next_entry(walk: Walk, k: int, C: float, positive: bool) -> tuple[float, int, float]:
     """How far C falls until a free column's |x'r| catches up, that column, and its sign."""
     correlation, decay, state = walk.correlation, walk.decay, walk.state
     if k == 0:  # the first entry is due now
         for j in range(len(state)):
-            if abs(correlation[j]) >= C > 0 and state[j] == FREE:
+            size = correlation[j] if positive else abs(correlation[j])
+            if size >= C > 0 and state[j] == FREE:
                 return 0.0, j, 1.0 if correlation[j] > 0 else -1.0
     step, entering, sign = C, NONE, 0.0
     for j in range(len(state)):
@@ -136,7 +138,7 @@ def _next_entry(walk: Walk, k: int, C: float) -> tuple[float, int, float]:
         if abs(ahead) > C - step and state[j] == FREE:
             side = 1.0 if ahead > 0 else -1.0
             closing = 1.0 - side * decay[j]
-            if closing > KEEPS_PACE:
+            if closing > KEEPS_PACE and not (positive and side < 0):
                 step = min(step, max(C - side * correlation[j], 0.0) / closing)
                 entering, sign = j, side
     return step, entering, sign
@@ -173,6 +175,27 @@ def _write_points(
 
 
 @stage
+def _locate(
+    walk: Walk, k: int, C: float, end: float, rss: float, tss: float, ratios: Array, lam: Array,
+    first: int,
+) -> float:  # fmt: skip
+    """Set `lam` where C^2 / RSS falls to the next ratios before `end`. Returns the RSS at `end`.
+
+    Along a segment RSS = least + growth C^2, where growth = sign'(X_A'X_A)^-1 sign.
+    """
+    growth = dot(walk.half, walk.half, k)
+    least = rss - growth * C**2
+    if least < NEGLIGIBLE * tss:
+        least = 0.0
+    for point in range(first, len(lam)):
+        shrink = 1 - ratios[point] * growth
+        lam[point] = 2 * math.sqrt(ratios[point] * least / shrink) if shrink > 0 else 2 * C
+        if lam[point] < 2 * end:
+            break
+    return least + growth * end**2
+
+
+@stage
 def _write_knot(walk: Walk, seen: int, C: float, k: int, row: Pointer) -> None:
     norm = 0.0
     for i in range(seen):
@@ -184,14 +207,15 @@ def _write_knot(walk: Walk, seen: int, C: float, k: int, row: Pointer) -> None:
 
 @stage
 def _follow(
-    walk: Walk, kind: int, Z: Array, G: Array, xy: Array, rank: int, lam: Array,
-    coef: Array, refit: Array, knots: Array,
+    walk: Walk, kind: int, Z: Array, G: Array, xy: Array, rank: int, tss: float, ratios: Array,
+    lam: Array, coef: Array, refit: Array, knots: Array,
 ) -> bool:  # fmt: skip
     """One item's path, knot by knot. The arrays are the entry point's without their first axis."""
     p = len(xy)
-    C = _start(walk, xy)
+    C = _start(walk, xy, kind == POSITIVE)
     negligible = NEGLIGIBLE * C
     k = seen = point = knot = 0
+    rss = tss
     for _ in range(KNOTS_PER_COLUMN * (rank + 5)):
         while k > 0:
             blocked = _aim(walk, k, kind)
@@ -204,12 +228,14 @@ def _follow(
 
         step, entering, sign = C, NONE, 0.0
         if k < rank or k == 0:
-            step, entering, sign = _next_entry(walk, k, C)
+            step, entering, sign = _next_entry(walk, k, C, kind == POSITIVE)
         step, crossing = _next_crossing(walk, k, step)
         if C - step <= negligible:
             step = C
             entering = crossing = NONE
 
+        if len(ratios):
+            rss = _locate(walk, k, C, C - step, rss, tss, ratios, lam, point)
         first = point
         while point < len(lam) and lam[point] >= 2 * (C - step):
             point += 1
@@ -229,7 +255,7 @@ def _follow(
             return True
 
         if crossing != NONE:
-            if kind == LASSO:  # for the other two paths, it is only a kink in |b|_1
+            if kind in (LASSO, POSITIVE):  # elsewhere it is only a kink in |b|_1
                 _release(walk, k, crossing)
                 k -= 1
         elif entering != NONE and _admit(walk, k, entering, sign, Z, G):
@@ -240,14 +266,16 @@ def _follow(
 
 @kernel
 def homotopy(
-    kind: int, Z: Array, G: Array, xy: Array, rank: Array, lam: Array,
-    coef: Array, refit: Array, knots: Array, finished: Array,
+    kind: int, Z: Array, G: Array, xy: Array, rank: Array, tss: Array, ratios: Array,
+    lam: Array, coef: Array, refit: Array, knots: Array, finished: Array,
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
 
     Z is (items, rows, p), G (items, p, p) or empty, xy (items, p) and lam (items, points). Unless
     they are empty, `refit` (like coef) gets least squares on each support, and `knots`
-    (items, room, 3) gets a row (penalty, active columns before it, |b|_1) for each knot.
+    (items, room, 3) gets a row (penalty, active columns before it, |b|_1) for each knot. Unless
+    `ratios` (like lam) is empty, the points are where C^2 / RSS has fallen to those, and their
+    penalties are written to `lam`.
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1
@@ -272,5 +300,6 @@ def homotopy(
     clear(at(walk.U, 0), places * places)
     for b in range(items):
         finished[b] = _follow(
-            walk, kind, Z[b], G[b], xy[b], rank[b], lam[b], coef[b], refit[b], knots[b]
-        )
+            walk, kind, Z[b], G[b], xy[b], rank[b], tss[b], ratios[b],
+            lam[b], coef[b], refit[b], knots[b],
+        )  # fmt: skip

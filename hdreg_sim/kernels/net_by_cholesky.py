@@ -1,10 +1,10 @@
 """The elastic net on a grid, by an active-set method on cross-products.
 
-Given the active set A and its signs s, the solution is (X_A'X_A + l2 I) b = X_A'y - t s, with
-t = l1 / 2. The set is guessed by extrapolating the last two solutions, then mended until the
-optimality conditions hold: wholesale at first, then by steps that lower the objective and so must
-end. When A outgrows the rows, the dual system is solved for the residual instead:
-(X_A X_A' + l2 I) r = l2 y + t X_A s.
+Given the active set A and its signs s, each times its weight, the solution is
+(X_A'X_A + l2 I) b = X_A'y - t s, with t = l1 / 2. The set is guessed by extrapolating the last two
+solutions, then mended until the optimality conditions hold: wholesale at first, then by steps that
+lower the objective and so must end. When A outgrows the rows, the dual system is solved for the
+residual instead: (X_A X_A' + l2 I) r = l2 y + t X_A s.
 """
 
 from typing import NamedTuple
@@ -35,7 +35,8 @@ class Net(NamedTuple):
     held: Array  # (places, p or rows): see `active.hold`; the dual form begins when it is full
     active: Array  # (p,): the column in each place
     # By column:
-    sign: Pointer  # 0 for a column that is not active
+    weight: Pointer
+    sign: Pointer  # times the weight; 0 for a column that is not active
     slope: Pointer
     gradient: Pointer  # x'r
     last_slope: Pointer
@@ -60,7 +61,7 @@ def _shift_dual(net: Net, Z: Array, j: int, amount: float) -> None:
 @stage
 def _enter(net: Net, k: int, dual: bool, j: int, Z: Array, G: Array) -> bool:
     """Put column j in place k. Returns whether the system is now the dual one."""
-    net.sign[j] = 1.0 if net.gradient[j] > 0 else -1.0
+    net.sign[j] = net.weight[j] if net.gradient[j] > 0 else -net.weight[j]
     net.active[k] = j
     if dual:
         _shift_dual(net, Z, j, 1.0)
@@ -95,18 +96,19 @@ def _leave(net: Net, k: int, dual: bool, place: int, Z: Array) -> None:
 
 
 @stage
-def _start(net: Net, Z: Array, xy: Array) -> tuple[float, float]:
-    """The null model. Returns the largest |x'y|, and that column's slope if it were alone."""
-    top, leader = 0.0, 0
+def _start(net: Net, Z: Array, xy: Array) -> tuple[float, float, float]:
+    """The null model. Returns its least t, the largest |x'y|, and that column's slope alone."""
+    top, largest, leader = 0.0, 0.0, 0
     for j in range(len(xy)):
         net.sign[j] = net.slope[j] = net.last_slope[j] = 0.0
         net.gradient[j] = net.last_gradient[j] = xy[j]
-        if abs(xy[j]) > top:
-            top, leader = abs(xy[j]), j
+        top = max(top, abs(xy[j]) / net.weight[j])
+        if abs(xy[j]) > largest:
+            largest, leader = abs(xy[j]), j
     square = 0.0
     for i in range(len(Z)):
         square += Z[i, leader] ** 2
-    return top, top / square
+    return top, largest, largest / square
 
 
 @stage
@@ -159,11 +161,12 @@ def _move(net: Net, k: int, dual: bool, wholesale: bool, Z: Array) -> tuple[int,
 
 @stage
 def _admit(
-    net: Net, k: int, dual: bool, stale: bool, bound: float, ridge: float, Z: Array, G: Array
-) -> tuple[int, bool, bool]:
-    """Enter every column whose |x'r| is past `bound`. Returns k, dual, and whether U is stale."""
+    net: Net, k: int, dual: bool, stale: bool, t: float, slack: float, ridge: float,
+    Z: Array, G: Array,
+) -> tuple[int, bool, bool]:  # fmt: skip
+    """Enter every column whose |x'r| is past its bound. Returns k, dual, and whether U is stale."""
     for j in range(Z.shape[1]):
-        if abs(net.gradient[j]) > bound and net.sign[j] == 0:
+        if abs(net.gradient[j]) > t * net.weight[j] + slack and net.sign[j] == 0:
             dual = _enter(net, k, dual, j, Z, G)
             stale = stale or dual
             if not stale:
@@ -221,7 +224,7 @@ def _is_accurate(
         return False
     if k < p and slack > TOLERANCE * min(t, ridge * typical):
         for j in range(p):  # the slack may have kept out a slope of up to slack / l2
-            if abs(net.gradient[j]) > t - slack and net.sign[j] == 0:
+            if abs(net.gradient[j]) > t * net.weight[j] - slack and net.sign[j] == 0:
                 return False
     return True
 
@@ -232,8 +235,8 @@ def _trace(
 ) -> int:
     """One item's path. The arrays are the entry point's without their first axis."""
     rows, p = Z.shape
-    top, lone_slope = _start(net, Z, xy)
-    slack = SLACK * top
+    top, largest, lone_slope = _start(net, Z, xy)
+    slack = SLACK * largest
     constant_ridge = len(l2) > 1 and l2[0] == l2[-1]
     t = top
     fall = 0.0  # of t, at the last stage
@@ -264,7 +267,7 @@ def _trace(
                 stale = k < before
             before = k
             if reached and k < p:
-                k, dual, stale = _admit(net, k, dual, stale, t + slack, ridge, Z, G)
+                k, dual, stale = _admit(net, k, dual, stale, t, slack, ridge, Z, G)
             if signs_hold and k == before:
                 break
             if stale:
@@ -285,18 +288,20 @@ def _trace(
 
 @kernel
 def elastic_net_by_cholesky(
-    Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, coef: Array, solved: Array
-) -> None:
+    Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
+    coef: Array, solved: Array,
+) -> None:  # fmt: skip
     """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
     items, rows, p = Z.shape
     places = p if G.shape[1] else min(p, rows + rows // 4)
     side = max(places, rows)
-    memory = np.empty((8, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
+    memory = np.empty((9, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
     net = Net(
         S=np.empty((side, side)),
         U=np.empty((side, side)),
         held=np.empty((places, p if G.shape[1] else rows)),
         active=np.empty(p, np.int64),
+        weight=at(memory, 8),
         sign=at(memory, 0),
         slope=at(memory, 1),
         gradient=at(memory, 2),
@@ -309,4 +314,5 @@ def elastic_net_by_cholesky(
     )
     clear(at(net.S, 0), side * side)
     for b in range(items):
+        set_scaled(net.weight, 1.0, at(w, b), p)
         solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], coef[b])

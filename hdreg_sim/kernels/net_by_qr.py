@@ -29,7 +29,8 @@ class Factored(NamedTuple):
     W: Array
     active: Array  # (p,): the column in each place
     penalised: Array  # (p,): 1 if the column's row of the penalty is in W
-    sign: Array  # (p,): 0 for a column that is not active
+    weight: Array  # (p,): of l1
+    sign: Array  # (p,): times the weight; 0 for a column that is not active
     slope: Array  # (p,)
     gradient: Array  # (p,): x'r
     length: Array  # (p,): |x|
@@ -80,7 +81,7 @@ def _refactor(qr: Factored, Z: Array, z: Array, l2: float) -> tuple[int, int]:
         qr.penalised[j] = 0
         qr.sign[j] = 0.0
         if qr.slope[j] != 0 and height != NONE:
-            qr.sign[j] = math.copysign(1.0, qr.slope[j])
+            qr.sign[j] = math.copysign(qr.weight[j], qr.slope[j])
             height = _enter(qr, k, height, j, l2)
             k += 1
     return k, height
@@ -131,7 +132,7 @@ def _most_wanted(qr: Factored, height: int, t: float, noise: float) -> int:
     add_rows(at(qr.gradient, 0), 1.0, at(qr.residual, 0), at(qr.W, 0), p + 1, height, p)
     entering, largest = NONE, t
     for j in range(p):
-        surely = abs(qr.gradient[j]) - noise * qr.length[j]
+        surely = (abs(qr.gradient[j]) - noise * qr.length[j]) / qr.weight[j]
         if surely > largest and qr.sign[j] == 0:
             entering, largest = j, surely
     return entering
@@ -155,7 +156,7 @@ def _is_accurate(qr: Factored, k: int, height: int, t: float, l2: float, noise: 
         if noise * qr.length[j] > TOLERANCE * largest * W[i, j] ** 2:
             return False
     for j in range(p):
-        if qr.sign[j] == 0 and abs(qr.gradient[j]) + noise * qr.length[j] > t:
+        if qr.sign[j] == 0 and abs(qr.gradient[j]) + noise * qr.length[j] > t * qr.weight[j]:
             pivot = 0.0 if qr.penalised[j] else l2
             for i in range(k, height):
                 pivot += W[i, j] ** 2
@@ -181,7 +182,7 @@ def _settle(qr: Factored, Z: Array, z: Array, t: float, l2: float) -> bool:
         j = _most_wanted(qr, height, t, noise)
         if j == NONE:
             return _is_accurate(qr, k, height, t, l2, noise)
-        qr.sign[j] = math.copysign(1.0, qr.gradient[j])
+        qr.sign[j] = math.copysign(qr.weight[j], qr.gradient[j])
         height = _enter(qr, k, height, j, l2)
         k += 1
     return False
@@ -189,7 +190,7 @@ def _settle(qr: Factored, Z: Array, z: Array, t: float, l2: float) -> bool:
 
 @kernel
 def elastic_net_by_qr(
-    Z: Array, z: Array, l1: Array, l2: Array, solved: Array, coef: Array, finished: Array
+    Z: Array, z: Array, w: Array, l1: Array, l2: Array, solved: Array, coef: Array, finished: Array
 ) -> None:
     """As `elastic_net`, for the points after the first `solved` (items,) of each path."""
     items, rows, p = Z.shape
@@ -198,6 +199,7 @@ def elastic_net_by_qr(
         W=np.empty((room, p + 1)),
         active=np.empty(p, np.int64),
         penalised=np.empty(p, np.int64),
+        weight=np.empty(p),
         sign=np.empty(p),
         slope=np.empty(p),
         gradient=np.empty(p),
@@ -210,6 +212,7 @@ def elastic_net_by_qr(
         finished[b] = True
         for j in range(p):
             qr.slope[j] = coef[b, j, solved[b] - 1] if solved[b] > 0 else 0.0
+            qr.weight[j] = w[b, j]
             square = 0.0
             for i in range(rows):
                 square += Z[b, i, j] ** 2

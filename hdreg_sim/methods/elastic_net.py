@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from hdreg_sim.errors import InputError
-from hdreg_sim.fitting.grid import LAM, Grid, Parameter, common
+from hdreg_sim.fitting.grid import LAM, Grid, Parameter
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Averaged
 from hdreg_sim.fitting.setup import Setup
@@ -15,8 +15,8 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.elastic_net import elastic_net, elastic_net_df
 from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.methods.lasso import follow, lasso_reach
-from hdreg_sim.methods.penalised import Penalised
+from hdreg_sim.methods.lasso import follow
+from hdreg_sim.methods.penalised import Penalised, given_penalties
 from hdreg_sim.methods.ridge import ridge_path, ridge_reach
 from hdreg_sim.settings import NonNegative, Several, Share
 
@@ -40,6 +40,7 @@ class ElasticNet(Penalised):
 
     point_settings = ("lam", "df", "fraction", "l1")
     selects = True
+    absorbed_power = 0.5  # that evens out the squares, and leaves the roots to the kernel
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -73,10 +74,10 @@ class ElasticNet(Penalised):
         ratio[ratio == 0] = 1.0  # a constant y has the null fit under any mix
         return ratio / (1 + ratio), 1 / (1 + ratio)
 
-    def reach(self, full: Training) -> tuple[Array, Array]:
+    def reach(self, full: Training, setup: Setup) -> tuple[Array, Array]:
         if self.alpha == (0,):
             return ridge_reach(full)
-        high, low = lasso_reach(full)
+        high, low = super().reach(full, setup)
         if self.l2 or self.alpha == (1,):
             return high, low
         # The lasso's depth makes l1 small. Go on, if need be, until l2 is small beside X'X too.
@@ -87,14 +88,14 @@ class ElasticNet(Penalised):
 
     def penalties(self, full: Training, setup: Setup, stretches: int) -> Array:
         if self.l1:
-            return common(sorted(set(self.l1), reverse=True), len(full))
+            return given_penalties(self.l1, full, setup)
         return super().penalties(full, setup, stretches)
 
-    def with_penalty(self, lam: Array, full: Training) -> Grid:
+    def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
         """`lam` stands for l1 when l2 is given."""
         if self.l2:
             l1 = lam
-            l2 = np.full_like(lam, self.l2[0])
+            l2 = np.full_like(lam, self.l2[0] * setup.share)
             lam = l1 + l2
             alpha = np.divide(l1, lam, out=np.ones_like(lam), where=lam > 0)
         else:
@@ -133,11 +134,24 @@ class ElasticNet(Penalised):
 def _branch(training: Training, l1: Array, l2: Array) -> tuple[Array, Array]:
     """Slopes (items, p, points) along falling l1, and whether each item's search ended."""
     if not l2.any():
-        found = follow(training, LASSO, l1)
-        return found.slopes, found.finished
+        if training.weights is None:
+            found = follow(training, LASSO, l1)
+            return found.slopes, found.finished
+        found = follow(training.rescaled(1 / training.weights), LASSO, l1)
+        return found.slopes / training.weights[:, :, None], found.finished
     slopes = np.zeros((len(l1), training.p, l1.shape[1]))
     finished = np.empty(len(l1), bool)
-    elastic_net(training.Z, training.z, training.gram, training.xy, l1, l2, slopes, finished)
+    elastic_net(
+        training.Z,
+        training.z,
+        training.gram,
+        training.xy,
+        training.penalty_weights,
+        l1,
+        l2,
+        slopes,
+        finished,
+    )
     if not l1[:, -1].all():
         np.copyto(slopes, ridge_path(training, l2).slopes().mT, where=(l1 == 0)[:, None])
     return slopes, finished

@@ -6,17 +6,15 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.fitting.grid import LAM, Grid, K, Parameter
+from hdreg_sim.fitting.grid import GAMMA, LAM, Grid, K
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LAR, LASSO, STAGEWISE, homotopy
 from hdreg_sim.kernels.stagewise import stagewise_steps
-from hdreg_sim.methods.penalised import Penalised, sparse_depth
+from hdreg_sim.methods.penalised import Penalised
 from hdreg_sim.settings import Count, NonNegative, Several, Share, Size
-
-GAMMA = Parameter("gamma")
 
 
 class Followed(NamedTuple):
@@ -27,11 +25,21 @@ class Followed(NamedTuple):
 
 
 def follow(
-    training: Training, kind: int, lam: Array, *, relax: bool = False, knots: int = 0
+    training: Training,
+    kind: int,
+    lam: Array,
+    *,
+    relax: bool = False,
+    knots: int = 0,
+    ratios: Array | None = None,
 ) -> Followed:
-    """A piecewise linear path at the falling penalties `lam`, with room for so many knots."""
+    """A piecewise linear path at the falling penalties `lam`, with room for so many knots.
+
+    Given `ratios`, the points are where (lam / 2)^2 / RSS has fallen to them, and `lam` is filled.
+    """
     key = ("relaxed", kind, lam.shape)  # a relaxed path holds the plain one, so it is kept
-    if key in training.known and not knots and np.array_equal(training.known[key][0], lam):
+    is_plain = not knots and ratios is None
+    if key in training.known and is_plain and np.array_equal(training.known[key][0], lam):
         return training.known[key][1]
     items, p, points = len(training), training.p, lam.shape[1]
     found = Followed(
@@ -40,15 +48,13 @@ def follow(
         knots=np.full((items, knots, 3), np.nan),
         finished=np.empty(items, bool),
     )
-    homotopy(kind, training.Z, training.gram, training.xy, training.rank_bound, lam, *found)
+    homotopy(
+        kind, training.Z, training.gram, training.xy, training.rank_bound, training.tss,
+        np.empty((items, 0)) if ratios is None else ratios, lam, *found,
+    )  # fmt: skip
     if relax:
         training.known[key] = (lam, found)
     return found
-
-
-def lasso_reach(full: Training) -> tuple[Array, Array]:
-    top = 2 * np.abs(full.xy).max(1)
-    return top, top * sparse_depth(full.n[0], full.p)
 
 
 class Lasso(Penalised):
@@ -59,9 +65,6 @@ class Lasso(Penalised):
 
     selects = True
     kind: ClassVar[int] = LASSO
-
-    def reach(self, full: Training) -> tuple[Array, Array]:
-        return lasso_reach(full)
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         found = follow(training, self.kind, grid[LAM])
@@ -171,7 +174,7 @@ class RelaxedLasso(Lasso):
         for gamma in self.gamma:
             yield self.model_copy(update={"gamma": (gamma,)})
 
-    def with_penalty(self, lam: Array, full: Training) -> Grid:
+    def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
         return Grid({LAM: lam, GAMMA: np.full_like(lam, self.gamma[0], float)})
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:

@@ -9,6 +9,8 @@ from hdreg_sim.fitting.fields import COEF, DF
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.least_squares import least_squares
 from hdreg_sim.fitting.record import Field, Record
+from hdreg_sim.fitting.reshaping import Reshaped, reshaped
+from hdreg_sim.fitting.screening import screened
 from hdreg_sim.kernels.compiler import Array
 
 INTERPOLATES = Field(
@@ -23,17 +25,31 @@ class OLS(Estimator):
     Minimises |y - b0 - Xb|^2.
     """
 
-    is_least_squares = True
     usual_interval = "least_squares"
 
     @property
+    def is_least_squares(self) -> bool:
+        return not self.screen
+
+    @property
     def is_linear(self) -> bool:
-        return True
+        return not self.screen
+
+    def _screened(self, block: Block) -> Reshaped:
+        outer = block.full(self.standardize, self.intercept)
+        columns = screened(outer, self.screen)
+        return reshaped(outer, columns, np.ones(columns.shape))
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
-        full = block.full(self.standardize, self.intercept)
+        full = outer = block.full(self.standardize, self.intercept)
+        if self.screen:
+            found = self._screened(block)
+            full = found.inner
         solution = least_squares(full)
-        record = Record.of({COEF: full.original(solution.slopes)})
+        slopes = solution.slopes
+        if self.screen:
+            slopes = found.slopes(slopes[:, :, None], outer.p)[:, :, 0]
+        record = Record.of({COEF: outer.original(slopes)})
         record[DF] = full.rank
         record[INTERPOLATES] = solution.df_residual == 0
         record[ALIASED] = (full.rank < full.p) & (solution.df_residual > 0)
@@ -44,6 +60,8 @@ class OLS(Estimator):
         return spectrum.reciprocal(np.zeros((len(block), 1)))[:, :, 0]
 
     def notes(self, block: Block, record: Record) -> list[str]:
+        if self.screen:
+            return super().notes(block, record)
         full = block.full(self.standardize, self.intercept)
         if record[INTERPOLATES][0]:
             if full.rank[0] == full.p:

@@ -1,6 +1,6 @@
 """Methods that are tuned by a penalty, and their grids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.methods.method import Method
+from hdreg_sim.methods.weighted import Weighted
 from hdreg_sim.settings import NonNegative, Several, Share
 
 CUT_SHORT = Field("cut_short", warning="chose a penalty at the edge of a grid that could go on")
@@ -29,12 +29,12 @@ BISECTIONS = 60  # enough to narrow a bracket to the last bit
 MARGIN = 30.0  # on the log scale: how far the bracket reaches beyond the automatic grid
 
 
-def sparse_depth(n: int, p: int) -> float:
-    """The share of its top at which a sparse method's grid first ends, as in glmnet."""
-    return 1e-2 if p > n else 1e-4
+def given_penalties(values: Iterable[float], full: Training, setup: Setup) -> Array:
+    """Falling, for each item."""
+    return common(sorted(set(values), reverse=True), len(full)) * setup.share
 
 
-class Penalised(Method):
+class Penalised(Weighted):
     lam: Several[NonNegative] | None = None
     df: Several[NonNegative] | None = None
     fraction: Several[Share] | None = None
@@ -42,9 +42,14 @@ class Penalised(Method):
 
     point_settings: ClassVar[tuple[str, ...]] = ("lam", "df", "fraction")
 
-    def reach(self, full: Training) -> tuple[Array, Array]:
+    def depth(self, n: int, p: int) -> float:
+        """The share of its top at which a sparse method's grid first ends, as in glmnet."""
+        return 1e-2 if p > n else 1e-4
+
+    def reach(self, full: Training, setup: Setup) -> tuple[Array, Array]:
         """The penalties that give the null model, and a nearly unpenalised one."""
-        raise NotImplementedError
+        top = 2 * np.abs(full.xy / full.penalty_weights).max(1)
+        return top, top * self.depth(setup.n, setup.p)
 
     @property
     def may_go_on(self) -> bool:
@@ -70,39 +75,42 @@ class Penalised(Method):
         """The method at each value of its second parameter."""
         yield self
 
-    def with_penalty(self, lam: Array, full: Training) -> Grid:
+    def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
         """One branch."""
         return Grid({LAM: lam})
 
     def grid(self, block: Block, stretches: int = 1) -> Grid:
         """An automatic grid covers its usual span `stretches` times over, in the same steps."""
-        full = self.full(block)
+        full, setup = self.full(block), self.inner_setup(block.setup)
         return Grid.joined(
             [
-                branch.with_penalty(branch.penalties(full, block.setup, stretches), full)
+                branch.with_penalty(branch.penalties(full, setup, stretches), full, setup)
                 for branch in self.each_branch()
             ]
         )
 
     def penalties(self, full: Training, setup: Setup, stretches: int) -> Array:
         if self.lam:
-            return common(sorted(set(self.lam), reverse=True), len(full))
-        if targets := self.df or self.fraction:
-            return self.locate(full, setup, sorted(set(targets)))
-        high, low = self.reach(full)
+            return given_penalties(self.lam, full, setup)
+        if self.df:  # the kept columns have one each
+            targets = [max(df - setup.kept_columns, 0) for df in sorted(set(self.df))]
+            return self.locate(full, setup, targets)
+        if self.fraction:
+            return self.locate(full, setup, sorted(set(self.fraction)))
+        high, low = self.reach(full, setup)
         span = np.log(np.divide(low, high, out=np.ones(len(full)), where=high > 0))
         steps = np.linspace(0, stretches, stretches * (self.points - 1) + 1)
         return high[:, None] * np.exp(span[:, None] * steps)
 
     def locate(self, full: Training, setup: Setup, targets: list[float]) -> Array:
         """The penalties at which df, or the L1 fraction, reaches each target. By bisection."""
-        top, bottom = (np.log(np.maximum(end, 1e-150))[:, None] for end in self.reach(full))
+        top, bottom = (np.log(np.maximum(end, 1e-150))[:, None] for end in self.reach(full, setup))
         high = top + np.full(len(targets), MARGIN)
         low = bottom - np.full(len(targets), MARGIN)
         whole = np.abs(least_squares(full).slopes).sum(1)[:, None] if self.fraction else 1.0
         for _ in range(BISECTIONS):
             middle = (high + low) / 2
-            grid = self.with_penalty(np.exp(middle), full)
+            grid = self.with_penalty(np.exp(middle), full, setup)
             path = self.path(full, grid, setup)
             reached = np.abs(path.slopes()).sum(2) if self.fraction else path.df(grid)
             over = reached > whole * np.array(targets)
@@ -121,7 +129,8 @@ class Penalised(Method):
         if scores is None or search is None or estimate.chosen is None:
             return estimate
         block, width = search.block, search.grid.width
-        if sparse_depth(block.setup.n, block.setup.p) ** (stretches + 1) < DEEPEST:
+        setup = self.inner_setup(block.setup)
+        if self.depth(setup.n, setup.p) ** (stretches + 1) < DEEPEST:
             return estimate
         open_ended = np.zeros(len(block), bool)
         for first in range(0, search.grid.points, width):  # any branch may hold the best point
@@ -147,13 +156,13 @@ class Penalised(Method):
         assert search and scores and isinstance(search.path, LinearPath)
         if not among.any():
             return among
-        full = search.path.training
+        full = self.full(search.block)
         rss = search.path.rss(index)[:, 0]
         error = scores.value.min(1) if self.rule.estimates_error else rss / full.n
         negligible = SATURATED * full.n * error
         among = among & (rss - full.rest > negligible)  # no fit has an RSS below `rest`
         if among.any():
-            end = self.final_rss(full, search.grid.at(index), search.block.setup)
+            end = self.final_rss(full, search.grid.at(index), self.inner_setup(search.block.setup))
             among = among & (rss - end > negligible)
         return among
 
@@ -169,7 +178,7 @@ class Penalised(Method):
             too_high = self._unsaturated(estimate, index, place == width - 1)
             too_low = place == 0
             if self.given(*self.point_settings):
-                too_low &= estimate.record[DF] > NULL_DF
+                too_low &= estimate.record[DF] > NULL_DF + len(self.kept(search.block.setup))
             else:
                 too_low[:] = False  # an automatic grid starts at the null model
             estimate.record[CUT_SHORT] = too_high | too_low

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.fitting.grid import LAM, Grid, common
+from hdreg_sim.fitting.grid import LAM, Grid
 from hdreg_sim.fitting.least_squares import least_squares
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.rules import Rule, check_residual_df, loo
@@ -16,7 +16,7 @@ from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.methods.penalised import Penalised
+from hdreg_sim.methods.penalised import Penalised, given_penalties
 from hdreg_sim.settings import Positive, Several
 
 HKB = Rule("hkb", "Hoerl, Kennard and Baldwin's (p - 2) s^2 / |b|^2.", check=check_residual_df)
@@ -53,6 +53,7 @@ class Ridge(Penalised):
     point_settings = ("lam", "df", "fraction", "tau")
     own_rules: ClassVar[Mapping[str, Rule]] = {"hkb": HKB, "lw": LW}
     smooth = True
+    absorbed_power = 0.5
     linear_at_a_point = True
     has_normal_prior = True
 
@@ -69,14 +70,14 @@ class Ridge(Penalised):
         return idle
 
     def paths_per_fit(self, n: int) -> float:
-        return 3.0 if self.rule is loo else super().paths_per_fit(n)
+        return 3.0 if self.rule is loo and not self.reshapes else super().paths_per_fit(n)
 
-    def reach(self, full: Training) -> tuple[Array, Array]:
+    def reach(self, full: Training, setup: Setup) -> tuple[Array, Array]:
         return ridge_reach(full)
 
     def penalties(self, full: Training, setup: Setup, stretches: int) -> Array:
         if self.tau and self.sigma:
-            return common([(self.sigma / tau) ** 2 for tau in sorted(set(self.tau))], len(full))
+            return given_penalties(((self.sigma / tau) ** 2 for tau in self.tau), full, setup)
         if not self.finds_own_point:
             return super().penalties(full, setup, stretches)
         fit = least_squares(full)
@@ -91,8 +92,8 @@ class Ridge(Penalised):
         assert chosen
         return self.full(block).spectrum.reciprocal(chosen[LAM])[:, :, 0]
 
-    def leave_one_out(self) -> Callable[[Search], Array]:
-        return self._by_leverage
+    def leave_one_out(self) -> Callable[[Search], Array] | None:
+        return None if self.reshapes else self._by_leverage
 
     def _by_leverage(self, search: Search) -> Array:
         """e_i / (1 - h_i), which equals refitting with the columns' scales held fixed.

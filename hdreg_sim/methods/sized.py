@@ -22,23 +22,26 @@ class Sized(Method):
         return setup.p
 
     def usual_largest(self, setup: Setup) -> int:
-        return min(self.largest(setup), setup.n - self.intercept)
+        return min(self.largest(setup), setup.kept_terms + setup.room(self.intercept))
 
     def sizes(self, setup: Setup) -> list[int]:
         if given := self.k or self.df:
             return sorted({k for k in given if k <= self.largest(setup)})
-        return list(range(self.usual_largest(setup) + 1))
+        return list(range(setup.kept_terms, self.usual_largest(setup) + 1))
 
     def grid(self, block: Block) -> Grid:
-        return Grid({K: common(self.sizes(block.setup), len(block))})
+        return Grid({K: common(self.sizes(self.inner_setup(block.setup)), len(block))})
 
     def numbers_per_path(self, setup: Setup) -> int:
         return min(setup.n, setup.p, 100) * (setup.p + 4)
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)
-        if not self.sizes(setup):
-            raise InputError(f"k cannot be more than {self.largest(setup)} here (p = {setup.p})")
+        inner = self.inner_setup(setup)
+        if min(self.k or self.df or [self.largest(inner)]) < inner.kept_terms:
+            raise InputError(f"k and max_size count the {inner.kept_terms} kept term(s) too")
+        if not self.sizes(inner):
+            raise InputError(f"k cannot be more than {self.largest(inner)} here (p = {setup.p})")
 
     def choose(self, search: Search) -> Estimate:
         estimate = super().choose(search)

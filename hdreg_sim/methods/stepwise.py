@@ -14,6 +14,7 @@ from hdreg_sim.fitting.grid import Grid, K
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.rules import Rule, aic, bic
 from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import BACKWARD, BOTH, FORWARD, stepwise_walk
@@ -63,7 +64,8 @@ class Greedy(Subsets):
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)
-        if self.starts_full and setup.p + self.intercept >= setup.n:
+        inner = self.inner_setup(setup)
+        if self.starts_full and inner.p >= inner.room(self.intercept):
             raise InputError(
                 f"a search from the full model needs residual df, and n = {setup.n}, "
                 f"p = {setup.p} leave none; use 'forward'"
@@ -85,8 +87,11 @@ class Greedy(Subsets):
     def moves(self, block: Block) -> list[str]:
         if not self.finds_own_point:
             return super().moves(block)
-        names = list(block.setup.terms or block.setup.names)
-        steps = self._walk(self.full(block), block.setup)[1][0]
+        setup = self.inner_setup(block.setup)
+        names = list(setup.terms or setup.names)
+        if self.screen and not setup.terms:
+            names = [block.setup.names[j] for j in self.reshape(Split(block)).columns[0]]
+        steps = self._walk(self.full(block), setup)[1][0]
         return [("+" if step > 0 else "-") + names[abs(step) - 1] for step in steps if step]
 
     def _levels(self) -> tuple[float, float]:
@@ -101,7 +106,7 @@ class Greedy(Subsets):
         """The model where the rule stops, and the moves to it: +-(term + 1), padded with zeros."""
         terms = self.terms(setup)
         widths = np.diff(terms[0])
-        room = setup.n - self.intercept  # the residual df of the empty model
+        room = setup.room(self.intercept)
         critical = np.empty((0, 0, 0, 0))
         if self.rule.name in TESTS:
             critical = _critical_values(
@@ -117,14 +122,14 @@ class Greedy(Subsets):
         steps = np.zeros((len(full), most_moves), np.int64)
         stepwise_walk(
             self.heading, self.starts_full, full.Z, full.z, full.length, full.rest, terms,
-            setup.n, room, cost, sigma2, critical, self.usual_largest(setup),
+            setup.n, room, cost, sigma2, critical, self.usual_largest(setup) - setup.kept_terms,
             slopes, df, size, steps,
         )  # fmt: skip
         path = LinearPath(
             full,
             slopes[:, :, None],
             df_rule=df[:, None],
-            reached={K: size[:, None]},
+            reached={K: size[:, None] + setup.kept_terms},
             finished=steps[:, -1] == 0,
         )
         return path, steps

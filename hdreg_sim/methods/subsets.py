@@ -14,6 +14,7 @@ from hdreg_sim.kernels.branch_and_bound import branch_and_bound
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import FORWARD, subsets_by_size
 from hdreg_sim.kernels.swaps import swap_search
+from hdreg_sim.methods.method import Keeping
 from hdreg_sim.methods.sized import Sized
 from hdreg_sim.settings import Count, Positive
 
@@ -29,21 +30,21 @@ class BySize(NamedTuple):
     finished: Array | None = None
 
 
-class Subsets(Sized):
+class Subsets(Keeping, Sized):
     max_size: Count | None = None
 
     selects = True
-    grouped: ClassVar[bool] = True  # a term's columns move together
+    grouped: ClassVar[bool] = True
 
     def largest(self, setup: Setup) -> int:
-        count = len(setup.terms) if self.grouped and setup.terms else setup.p
+        count = setup.kept_terms + (len(setup.terms) if self.grouped and setup.terms else setup.p)
         return min(count, self.max_size or count)
 
     def usual_largest(self, setup: Setup) -> int:
         """Where the columns can interpolate, half the rows, unless `max_size` says otherwise."""
-        if self.max_size or setup.p + self.intercept < setup.n:
+        if self.max_size or setup.p < setup.room(self.intercept):
             return super().usual_largest(setup)
-        return min(self.largest(setup), setup.n // 2)
+        return min(self.largest(setup), max(setup.n // 2, setup.kept_terms))
 
     def terms(self, setup: Setup) -> tuple[Array, Array, Array]:
         """In the form that kernels/stepwise.py describes."""
@@ -67,14 +68,15 @@ class Subsets(Sized):
         return BySize(slopes, df, reached)
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
-        found = self.by_size(training, min(int(grid[K].max()), training.Z.shape[1]), setup)
-        used = np.minimum(grid[K], found.reached[:, None])
+        added = grid[K] - setup.kept_terms
+        found = self.by_size(training, min(int(added.max()), training.Z.shape[1]), setup)
+        used = np.minimum(added, found.reached[:, None])
         items = np.arange(len(training))[:, None]
         return LinearPath(
             training,
             np.ascontiguousarray(found.slopes[items, used].mT),
             df_rule=found.df[items, used],
-            reached={K: used},
+            reached={K: used + setup.kept_terms},
             finished=found.finished,
         )
 
@@ -104,6 +106,7 @@ class BestSubset(Subsets):
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)
+        setup = self.inner_setup(setup)
         if setup.p**2 * max(self.sizes(setup)[-1], 4) > SEARCH_ENTRIES:
             raise InputError(f"an exact search of {setup.p} columns is too large; use 'swap'")
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from methods_support import awkward
 from support import close, cross_validated, kkt_violation, sample
 
 import hdreg_sim as hd
@@ -97,34 +98,6 @@ def test_the_most_complex_point_is_least_squares(method, settings, intercept, st
     fit = hd.fit(X, y, method, intercept=intercept, standardize=standardize, **settings)
     expected = np.linalg.lstsq(np.column_stack([np.full(40, float(intercept)), X]), y)[0]
     close([fit.intercept, *fit.coef], expected)
-
-
-@st.composite
-def awkward(draw, most=40):
-    """Small designs that are discrete, tied, duplicated or nearly collinear."""
-    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
-    n, p = draw(st.integers(3, 20)), draw(st.integers(1, most))
-    X = {
-        "normal": lambda: rng.normal(size=(n, p)),
-        "signs": lambda: rng.choice([-1.0, 1.0], (n, p)),
-        "rare": lambda: 1.0 * (rng.random((n, p)) < 0.2),
-        "copies": lambda: (
-            rng.normal(size=(n, 3))[:, rng.integers(3, size=p)] * rng.choice([-1, 2], p)
-        ),
-        "low rank": lambda: 1.0 * rng.integers(-2, 3, (n, 3)) @ rng.integers(-1, 2, (3, p)),
-        "near copies": lambda: rng.normal(size=(n, 1)) + 0.01 * rng.normal(size=(n, p)),
-        "repeated rows": lambda: rng.normal(size=(4, p))[rng.integers(4, size=n)],
-    }[
-        draw(
-            st.sampled_from(
-                ["normal", "signs", "rare", "copies", "low rank", "near copies", "repeated rows"]
-            )
-        )
-    ]()
-    noise = [0, rng.integers(3, size=n), rng.normal(size=n), 1000 * rng.normal(size=n)][
-        draw(st.integers(0, 3))
-    ]
-    return X, X[:, :3].sum(1) + noise
 
 
 @given(awkward(), st.sampled_from([1, 0.999, 0.5, 0.01]), st.sampled_from([100, 3]))

@@ -13,6 +13,7 @@ from hdreg_sim.data.dataset import CodedRows
 from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
+from hdreg_sim.fitting.implied import selected
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.kernels.compiler import Array
 
@@ -127,7 +128,7 @@ def estimator_table(fits: dict[str, Fit], held: HeldOut) -> Any:
             **{name: fit.tuning.get(name) for name in parameters},
             "df": fit.df,
             "edge": fit.edge,
-            "size": np.nan if np.isnan(fit.intercept) else fit.selected.sum(),
+            "size": np.nan if np.isnan(selected(fit.estimate.record)).any() else fit.selected.sum(),
             "status": fit.status,
             "error": squares[label].mean(),
             "error_se": held.standard_error(squares[label]),
@@ -150,6 +151,9 @@ def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
             "lower": interval.lower[:count] if interval else np.nan,
             "upper": interval.upper[:count] if interval else np.nan,
             "interval": interval and interval.kind, "level": interval and interval.level,
+            "se": interval.se[:count] if interval else np.nan,
+            "p_value": interval.p_value[:count] if interval else np.nan,
+            "selected": np.append(np.nan, selected(fit.estimate.record)[0]),
         }))  # fmt: skip
     return pd.concat(parts, ignore_index=True)
 
@@ -186,12 +190,15 @@ def tuning_tables(fits: dict[str, Fit], block: Block) -> Tables:
         curve.insert(0, "estimator", label)
         curves.append(curve.drop_duplicates("at"))
         slopes = fit.path.coef[points] * sd
+        if np.isnan(slopes).any():  # a model without coefficients
+            continue
         largest = np.argsort(-np.abs(slopes).sum(0), kind="stable")[:MOST_PATHS]
         for j in np.sort(largest):
             place = curve[["estimator", "parameter", "at"]]
             paths.append(place.assign(term=fit.names[j], standardized=slopes[:, j]))
     if curves:
         yield "cv_curves", pd.concat(curves)
+    if paths:
         yield "paths", pd.concat(paths).drop_duplicates(["estimator", "term", "at"])
 
 

@@ -126,7 +126,8 @@ class Fit:
         """A fit that has no interval, and did not decline one, borrows the full model's."""
         procedure, record = self.estimator.interval, self.estimate.record
         record = Record(record.status, dict(record.values))
-        if not procedure.replaces_own and not any(own.axis == Axis.TERM for own in record):
+        has_own = any(own.axis == Axis.TERM for own in record)
+        if not (procedure.replaces_own or has_own or np.isnan(self.intercept)):
             procedure = FullModel(kind="least_squares", level=procedure.level)
             if not procedure.why_none(self.estimator, self._narrow.setup):
                 with one_thread():

@@ -119,6 +119,8 @@ def fit(
     interval : a kind, such as "bootstrap_basic", or a mapping with `kind` and `level`
     standardize, intercept : both True by default
     columns : the only columns that the method is shown
+    penalty_weights, keep, screen : a weight for each column's penalty; columns that are always in;
+        the number of columns, most correlated with y, that the method is shown
     seed : shuffles the folds, and drives the bootstrap
     validation : the (X, y) of tune="validation"
     mean : E y, for tune="oracle"

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hdreg_sim.api.models import fit
+from hdreg_sim.errors import InputError
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -59,6 +60,10 @@ class Regressor(RegressorMixin, BaseEstimator):
             name: value for name, value in self.get_params(deep=False).items() if value is not None
         }
         extra = given.pop("settings", {})
+        if "_target_" in extra:
+            raise InputError(
+                "a Regressor is one of our methods; give scikit-learn a plug-in itself"
+            )
         seed = given.pop("random_state", 1)
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31 - 1)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from hdreg_sim.config.groups import GROUPS, Library
@@ -17,6 +18,7 @@ from hdreg_sim.config.keys import (
 from hdreg_sim.dgp.noise import SCALES
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.estimators.catalogue import METHODS, all_rules, longhand, presets
+from hdreg_sim.external.targets import carried_over
 from hdreg_sim.fitting.rules import FIXED
 from hdreg_sim.metrics.catalogue import USUAL_METRICS
 from hdreg_sim.settings import Kinds, as_list, spelt
@@ -95,7 +97,7 @@ class Editor:
         if key == "estimators":
             config[key] = labelled(value, config.get(key))
         else:
-            _set(config, split(config, key), value)
+            _set(config, split(config, key), value, self.library.folder)
 
 
 def _parent(config: Config, path: list[str]) -> Any:
@@ -115,7 +117,7 @@ def _parent(config: Config, path: list[str]) -> Any:
     return node
 
 
-def _set(config: Config, path: list[str], value: Any) -> None:
+def _set(config: Config, path: list[str], value: Any, folder: Path) -> None:
     node, (*parents, name) = _parent(config, path), path
     if isinstance(node, list):
         node[_place(node, name, path)] = value
@@ -126,10 +128,13 @@ def _set(config: Config, path: list[str], value: Any) -> None:
     merges = isinstance(node.get(name), dict) and parents != ["contrasts"]  # weights never add up
     if merges and isinstance(value, dict) and value:
         for inner in sorted(value, key=_turn):
-            _set(config, [*path, inner], value[inner])
+            _set(config, [*path, inner], value[inner], folder)
         return
     if parents and name in SELECTORS and node.get(name) != value:
-        for old in _left_behind(node, parents, name, value):
+        left = _left_behind(node, parents, name, value)
+        if name == "_target_" and name in node:
+            left -= carried_over(node, str(value), folder)
+        for old in left:
             del node[old]
     for rival in rivals(config, ".".join(path)):
         node.pop(rival.rpartition(".")[2], None)

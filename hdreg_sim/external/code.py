@@ -2,11 +2,11 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
@@ -63,6 +63,8 @@ class Code(Settings):
     sources: dict[str, bytes] = Field(default_factory=dict, exclude=True, repr=False)
     digest: str = Field("", exclude=True)
 
+    lazy: ClassVar[bool] = True  # it reads only those entries of a mapping that it uses
+
     @property
     def name(self) -> str:
         return self.target.replace(":", ".").rpartition(".")[2]
@@ -86,6 +88,19 @@ class Code(Settings):
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot load {self.target}: {describe(error)}") from None
         return located.model_copy(update={"digest": digest(watched)})
+
+    def takes(self, names: Iterable[str], folder: Path) -> set[str]:
+        """Those of the names that its target has arguments for."""
+        sources: dict[str, bytes] = {}
+        gather(self.target.replace(":", "."), folder, sources)
+        try:
+            with LOCK:
+                SOURCES.install(sources)
+                parameters = inspect.signature(pkgutil.resolve_name(self.target)).parameters
+        except (Exception, SystemExit):  # `locate` will say why
+            return set()
+        takes_any = any(own.kind is own.VAR_KEYWORD for own in parameters.values())
+        return {name for name in names if takes_any or name in parameters}
 
     def with_values(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
         """All its arguments. Those that are varied have these values, or else their first."""
@@ -119,10 +134,17 @@ class Code(Settings):
             return {}
         bound = getattr(loaded, "keywords", ())
         return {
-            name: Slot(own.default is own.empty, own.kind is not own.KEYWORD_ONLY)
+            name: Slot(
+                own.default is own.empty and own.kind is not own.VAR_POSITIONAL,
+                own.kind is not own.KEYWORD_ONLY,
+            )
             for name, own in parameters.items()
             if name not in bound and own.kind is not own.VAR_KEYWORD
         }
+
+    def check_rng_first(self) -> None:
+        if first_two(self.slots())[:1] in (["n"], ["p"]):
+            raise InputError(f"{self.target} must take the random generator first, as in f(rng, n)")
 
     @contextmanager
     def stops_the_run(self, role: str) -> Iterator[None]:

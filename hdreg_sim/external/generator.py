@@ -11,7 +11,7 @@ from hdreg_sim.dgp.coefficients import Slopes
 from hdreg_sim.dgp.design import Array, Design
 from hdreg_sim.dgp.noise import Noise
 from hdreg_sim.dgp.process import Process, Samples, Truth
-from hdreg_sim.errors import RunError, WrongForm, unknown
+from hdreg_sim.errors import InputError, RunError, WrongForm, unknown
 from hdreg_sim.external.code import Code
 from hdreg_sim.external.parts import OwnPart, checked
 from hdreg_sim.external.seeding import lent_generators, seed_globals
@@ -24,6 +24,7 @@ FORMS = (
     "intercept, mean and sigma."
 )
 ROUNDING = 1e-9
+FEW_ROWS = 10  # smaller discrete samples can be equal by chance
 
 
 class Drawn(NamedTuple):
@@ -99,8 +100,13 @@ class GeneratedNoise(Noise):
 
 
 def generated_parts(code: Code, n: int) -> dict[str, Any]:
-    """The settings of the process. One trial sample shows its p, and what it declares."""
-    (trial,) = generate(code, Streams(0).generator("trial", 0), n, None)
+    """The settings of the process. Trial samples show its p, and what it declares."""
+    code.check_rng_first()
+    trial, other = (generate(code, Streams(0).generator("trial", i), n, None)[0] for i in (0, 1))
+    if n >= FEW_ROWS and np.array_equal(trial.X, other.X) and np.array_equal(trial.y, other.y):
+        raise InputError(
+            f"{code.target} gives the same sample each time. It must not set a seed of its own"
+        )
     return {
         "n": n,
         "p": trial.X.shape[1],

@@ -38,6 +38,7 @@ def with_own_parts(dgp: Any, locate: Locate) -> Any:
             if kind is OwnDesign and "moments" in dgp[key]:
                 kind = DeclaredDesign
             built[key] = parse(partial(kind.of, locate=locate), dgp[key], f"dgp.{key}")
+            built[key].code.check_rng_first()
     return built
 
 

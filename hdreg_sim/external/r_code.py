@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Self
@@ -39,6 +39,8 @@ def _found_at(written: str, folder: Path) -> Path:
 class RCode(Code):
     texts: dict[str, str] = Field(default_factory=dict, exclude=True, repr=False)  # by file
 
+    lazy = False
+
     @property
     def file(self) -> str:
         return self.target.rpartition("::")[0]
@@ -65,13 +67,22 @@ class RCode(Code):
                     for other in found["sourced"]:
                         if other not in texts and _found_at(other, folder).is_file():
                             waiting.append(other)
-                sources = {_kept_as(written): text.encode() for written, text in texts.items()}
-                known = {"texts": texts, "sources": sources, "digest": digest(watched)}
-                located = self.model_copy(update=known)
+                    sources = {_kept_as(name): text.encode() for name, text in texts.items()}
+                    known = {"texts": dict(texts), "sources": sources, "digest": digest(watched)}
+                    located = self.model_copy(update=known)
+                    if not waiting:  # running it shows the files whose paths it works out
+                        waiting += located._run_file(session()).get("unsent", [])
                 located.check_arguments()
         except RError as error:
             raise InputError(f"cannot load {self.target}: {error}") from None
         return located
+
+    def takes(self, names: Iterable[str], folder: Path) -> set[str]:
+        slots = self.locate(folder).slots()
+        return {name for name in names if name in slots or DOTS in slots}
+
+    def check_rng_first(self) -> None:
+        """R has a generator of its own."""
 
     def check_arguments(self) -> None:
         formals = self._formals(session())
@@ -83,20 +94,28 @@ class RCode(Code):
     def _key(self) -> str:
         return f"{self.digest}:{self.target}"
 
-    def _formals(self, running: Session) -> dict[str, Any]:
-        """Whether each argument is required. The first use in a session runs the file."""
+    def _run_file(self, running: Session) -> dict[str, Any]:
+        """Once in each session. Gives the function's `formals`, or a file that was `unsent`."""
         if self._key not in running.loaded:
             request = {"key": self._key, "sources": self.texts, "name": self.file}
             with warnings.catch_warnings():  # or they would be charged to each worker's first fit
                 warnings.simplefilter("ignore", RWarning)
                 running.loaded[self._key] = running.ask("load", {**request, "entry": self.name})
-        return dict(running.loaded[self._key])
+        return running.loaded[self._key]
+
+    def _formals(self, running: Session) -> dict[str, Any]:
+        """Whether each argument is required."""
+        return dict(self._run_file(running)["formals"])
 
     def slots(self) -> dict[str, Slot]:
         with LOCK:
             formals = self._formals(session())
         bound = self.with_values(None)
-        return {name: Slot(bool(own[0])) for name, own in formals.items() if name not in bound}
+        return {
+            name: Slot(bool(own[0]) and name != DOTS)
+            for name, own in formals.items()
+            if name not in bound
+        }
 
     def load(self, values: Mapping[str, Any] | None = None) -> Any:
         return partial(self._call, **self.with_values(values))

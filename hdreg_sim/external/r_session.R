@@ -67,15 +67,39 @@ local(envir = new.env(parent = baseenv()), {
     unique(c(own, unlist(lapply(as.list(code), named_in, callees)), character()))
   }
 
+  seed_with <- function(seed) set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+
+  # R's own functions look for S3 methods in the global environment, so those in use go there.
+  shown <- list(names = character())
+  show_methods <- function(key) {
+    if (identical(shown$key, key)) return()
+    rm(list = intersect(shown$names, ls(globalenv())), envir = globalenv())
+    home <- loaded[[key]]$home
+    methods <- Filter(is.function, mget(grep(".", ls(home), fixed = TRUE, value = TRUE), home))
+    list2env(methods, globalenv())
+    shown <<- list(key = key, names = as.character(names(methods)))
+  }
+
+  described <- function(error) {
+    call <- conditionCall(error)
+    place <- if (is.call(call)) deparse(call, nlines = 1)
+    is_ours <- is.null(place) || grepl("^(plug_in|parse|eval|write_value)\\(", place)
+    paste0(conditionMessage(error), if (!is_ours) paste0(" (in ", place, ")"))
+  }
+
   requests <- list(
     scan = function(name, text) {
       code <- parsed(name, text)
+      text <- c("", unlist(lapply(code, deparse, control = "digits17")))
+      if (any(grepl("base::source(", text, fixed = TRUE) | grepl("sys.source(", text, fixed = TRUE))) {
+        stop(name, " must read other files with a plain source(), which we can watch", call. = FALSE)
+      }
       packages <- named_in(code, c("library", "require", "::", ":::"))
       version_of <- function(package) {
         tryCatch(format(utils::packageVersion(package)), error = function(e) "")
       }
       list(
-        code = c("", unlist(lapply(code, deparse, control = "digits17"))),
+        code = text,
         sourced = named_in(code, "source"),
         versions = c(R.version.string, vapply(packages, version_of, ""))
       )
@@ -85,23 +109,31 @@ local(envir = new.env(parent = baseenv()), {
     load = function(key, sources, name, entry) {
       home <- new.env(parent = globalenv())
       home$source <- function(file, ...) {
-        if (!is.character(file) || !file %in% names(sources)) return(source(file, local = home))
+        if (!is.character(file)) return(source(file, local = home))
+        if (!file %in% names(sources)) {
+          why <- paste0("cannot keep track of ", file, "; source() it outside any function")
+          stop(errorCondition(why, file = file, class = "unsent"))
+        }
         invisible(eval(parsed(file, sources[[file]]), home))
       }
-      home$source(name)
+      seed_with(1)
+      unsent <- tryCatch({ home$source(name); NULL }, unsent = function(error) error$file)
+      if (!is.null(unsent)) return(list(unsent = unsent))
       found <- get0(entry, home, mode = "function", inherits = FALSE)
-      if (is.null(found)) stop(name, " defines no function '", entry, "'")
-      loaded[[key]] <<- found
-      slots <- as.list(formals(args(found)))
-      lapply(slots, function(default) is.name(default) && !nzchar(default))  # whether required
+      if (is.null(found)) stop(name, " defines no function '", entry, "'", call. = FALSE)
+      loaded[[key]] <<- list(entry = found, home = home)
+      is_required <- function(default) is.name(default) && !nzchar(default)
+      list(formals = lapply(as.list(formals(args(found))), is_required))
     },
 
     # The arguments go by their names in `given`, so that a stored call does not hold the data.
     call = function(key, given, seed) {
-      set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+      show_methods(key)
+      seed_with(seed)
       symbols <- lapply(seq_along(given), function(i) call("[[", quote(given), i))
       names(symbols) <- names(given)
-      do.call(loaded[[key]], symbols)
+      plug_in <- loaded[[key]]$entry
+      do.call("plug_in", symbols)
     }
   )
 
@@ -124,7 +156,7 @@ local(envir = new.env(parent = baseenv()), {
     }
     tryCatch(
       reply(value = withCallingHandlers(do.call(requests[[request[[1]]]], request[-1]), warning = note)),
-      error = function(error) reply(error = conditionMessage(error))
+      error = function(error) reply(error = described(error))
     )
     while (sink.number() > 0) sink()  # one that a failed fit left open would swallow the marker
   }

@@ -4,6 +4,7 @@ It is a child process, and not an embedded R, so that any R from 4.0 serves with
 a crash in R costs one fit. It ends when its standard input closes.
 """
 
+import atexit
 import os
 import secrets
 import shutil
@@ -59,7 +60,7 @@ class Session:
         )
         self.folder = os.getcwd()
         self.encoder = Encoder()
-        self.loaded: dict[str, Any] = {}  # what R said of each plug-in that it holds
+        self.loaded: dict[str, dict[str, Any]] = {}  # what R said of each plug-in that it holds
         exchange = self._wait()
         if exchange is None:
             raise RunError(f"{program} ended at once, with code {self.process.wait()}")
@@ -77,6 +78,11 @@ class Session:
     def close(self) -> None:
         self.process.communicate()  # R removes its temporary folder as it ends
 
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.exchange.parent, ignore_errors=True)
+
     def ask(self, request: str, settings: Mapping[str, Any]) -> Any:
         message = self.encoder.encode({"request": request, **settings})
         try:
@@ -84,9 +90,7 @@ class Session:
             os.write(self.process.stdin.fileno(), b"\n")
             answered = self._wait()
         except BaseException:  # its reply would be taken for that to the next request
-            self.process.kill()
-            self.close()
-            shutil.rmtree(self.exchange.parent, ignore_errors=True)
+            self.kill()
             raise
         if not answered:
             self.close()
@@ -100,6 +104,13 @@ class Session:
 
 
 _running: list[Session] = []
+
+
+@atexit.register
+def _end() -> None:
+    """After Ctrl-C, R may be in the middle of a long fit."""
+    for running in _running:
+        running.kill()
 
 
 def session() -> Session:

@@ -33,7 +33,8 @@ def _extra(name: Any) -> Field:
     """The field for any other number."""
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise WrongForm(f"it returned a value under {name!r}, which is no name")
-    if close := difflib.get_close_matches(name.lower(), KEYS, 1, NEARLY):
+    alike = [key for key in KEYS if abs(len(key) - len(name)) < 2]  # `n_selected` is no slip
+    if close := difflib.get_close_matches(name.lower(), alike, 1, NEARLY):
         raise WrongForm(f"it returned '{name}'. Did you mean '{close[0]}'?")
     if is_taken(name) and name not in MEANT_AS_OURS:
         raise WrongForm(f"it returned '{name}', which is one of our own names; choose another")

@@ -1,6 +1,7 @@
 """Telling a plug-in's settings from ours, and its language from its `_target_`."""
 
 from collections.abc import Container, Mapping
+from pathlib import Path
 from typing import Any
 
 from hdreg_sim.errors import InputError
@@ -8,6 +9,8 @@ from hdreg_sim.external.code import Code, Locate
 from hdreg_sim.external.r_code import RCode
 
 TARGET = "_target_"
+OF_ANY_TARGET = {"columns", "screen", "interval", "redraw", "name"}
+OF_TUNING = {"tune_over", "whole_path", "tune", "folds", "holdout", "validation_rows", "sigma"}
 
 
 def is_plug_in(settings: Any) -> bool:
@@ -30,3 +33,13 @@ def with_code(
     arguments = {k: v for k, v in settings.items() if k not in ours and k != TARGET}
     kept = {k: v for k, v in settings.items() if k in ours}
     return {**kept, "code": locate(code_of(settings[TARGET], arguments, varied))}
+
+
+def carried_over(settings: Mapping[str, Any], target: str, folder: Path) -> set[str]:
+    """The keys of one plug-in that another takes over: ours, and the arguments that it has too."""
+    code = code_of(target, {})
+    kept = code.takes(settings.keys() - {TARGET}, folder) | (settings.keys() & OF_ANY_TARGET)
+    varied = settings.get("tune_over")
+    if isinstance(varied, Mapping) and code.takes(varied, folder) == varied.keys():
+        return kept | (settings.keys() & OF_TUNING)
+    return kept - {"tune_over"}

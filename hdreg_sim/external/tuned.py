@@ -19,7 +19,7 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import DF
 from hdreg_sim.fitting.grid import Grid, Parameter, common
-from hdreg_sim.fitting.record import Averaged
+from hdreg_sim.fitting.record import Averaged, Field
 from hdreg_sim.fitting.rules import RULES
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
@@ -145,7 +145,13 @@ class TunedPlugIn(OwnCode, Tuned):
     def trace(self, split: Split, grid: Grid) -> OwnPath:
         caller = split.block.once("caller", self.caller)
         points = grid[POINT][0].tolist()
-        return OwnPath(split, [self._along(caller, rows, points) for rows in split.blocks()])
+        fits = [self._along(caller, rows, points) for rows in split.blocks()]
+        for values in (one.record.values for one in fits):
+            for own in [
+                own for own in grid.values if own in values
+            ]:  # that name is the chosen value's
+                values[Field(f"{own.name}_returned", averaged=Averaged.ALWAYS)] = values.pop(own)
+        return OwnPath(split, fits)
 
     def choose(self, search: Search) -> Estimate:
         assert isinstance(search.path, OwnPath)
@@ -153,7 +159,9 @@ class TunedPlugIn(OwnCode, Tuned):
             raise WrongForm(f"tune '{self.rule.name}' needs it to return 'df'; or use 'cv'")
         estimate = super().choose(search)
         if estimate.scores and not np.isfinite(estimate.scores.value[0, estimate.index]):
-            raise WrongForm(f"tune '{self.rule.name}' found no fit that it could score")
+            raise WrongForm(
+                f"tune '{self.rule.name}' found no fit that it could score; is there no 'coef'?"
+            )
         return estimate
 
     def _estimate_one(self, sample: Block, held: Grid | None) -> Estimate:

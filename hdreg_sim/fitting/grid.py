@@ -1,7 +1,7 @@
 """Tuning parameters, and grids of their values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hdreg_sim.kernels.compiler import Array
 class Parameter(Field):
     """A tuning parameter. Its chosen value is recorded, unless it is never averaged."""
 
-    averaged: Averaged = field(default=Averaged.AS_TUNING, compare=False)
+    averaged: Averaged = Averaged.AS_TUNING
     per_row: bool = False  # a fold with m of the n rows gets m / n of it
 
 

@@ -1,7 +1,7 @@
 """The record of a fit: an open set of fields, each of which declares what it holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 import numpy as np
@@ -27,17 +27,24 @@ class Averaged(StrEnum):
     ALWAYS = "always"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     """Declare one beside the code that fills it. Stored files carry the declaration."""
 
     name: str
-    axis: Axis = field(default=Axis.FIT, compare=False)
-    averaged: Averaged = field(default=Averaged.NEVER, compare=False)
+    axis: Axis = Axis.FIT
+    averaged: Averaged = Averaged.NEVER
     # Whether a column that the estimator never saw gets 0. Otherwise it gets no value.
-    zero_if_unseen: bool = field(default=False, compare=False)
+    zero_if_unseen: bool = False
     # For a field of 0 and 1: what readers must be told of the fits that have 1.
-    warning: str = field(default="", compare=False)
+    warning: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        """By name alone, so that a field read from a file is the one that was written."""
+        return isinstance(other, Field) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 class Status(IntEnum):

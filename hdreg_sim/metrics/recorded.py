@@ -2,22 +2,32 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from hdreg_sim.fitting.fields import DF, EDGE
 from hdreg_sim.fitting.record import Averaged, Axis, Field
-from hdreg_sim.metrics.draws import ALL, Draws
+from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.metrics.draws import ALL, Chunk, Draws
 from hdreg_sim.metrics.metric import Measure, metric
 
 
 def _mean(draws: Draws, wanted: Field, name: str = "") -> Iterator[Measure]:
     if not draws.has(wanted):
         return
-    found = draws.mean_of(wanted)
+    found, note = draws.mean_of(wanted), ""
+    if np.isnan(found.value).any():
+
+        def sums_and_counts(chunk: Chunk) -> tuple[Array, Array]:
+            present = ~np.isnan(chunk[wanted])
+            return np.where(present, chunk[wanted], 0.0), present
+
+        found, note = draws.ratio(sums_and_counts)[0], "over the replicates that have a value"
     terms = {
         Axis.FIT: [ALL],
         Axis.SLOPE: draws.terms[draws.slopes],
         Axis.TEST: draws.tests,
     }.get(wanted.axis, draws.terms[: found.value.shape[1]])
-    yield Measure(name or wanted.name, terms, found)
+    yield Measure(name or wanted.name, terms, found, note=note)
 
 
 def means_of(draws: Draws, which: Averaged) -> Iterator[Measure]:

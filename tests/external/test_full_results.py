@@ -122,6 +122,8 @@ def test_a_number_that_is_returned_now_and_then_does_not_depend_on_the_blocks():
     def summary(size):
         results = run({"mine": {"_target_": "own.numbers"}}, block_size=size)
         assert 0 < results.replicates().rare.count() < 20
+        rare = overall(results, "mine", "rare")
+        assert (rare.value, rare.note) == (1, "over the replicates that have a value")
         return (results.folder / "summary.csv").read_bytes()
 
     assert summary(1) == summary(20)

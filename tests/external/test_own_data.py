@@ -55,6 +55,21 @@ def covers(b, beta, fit):
 def count(fit):
     return fit.selected.sum()
 
+def misspelt(fit):
+    return fit.lowr
+
+def reversed_(truth, estimate):
+    return 0
+
+def seeds_itself(rng, n):
+    return linear(np.random.default_rng(1), n)
+
+def n_first(n, rng):
+    return linear(rng, n)
+
+def straight(rng, n, ratio=0.1):
+    return linear(rng, n, ratio)
+
 def vector(b, beta):
     return b
 """
@@ -211,5 +226,34 @@ def test_metrics_see_the_record_and_the_truth():
 def test_a_metric_s_faults_are_named():
     with pytest.raises(hd.RunError, match=r"own\.vector failed: it must return one number"):
         run(["ols"], metrics=[{"_target_": "own.vector"}])
-    with pytest.raises(hd.RunError, match="there is no 'lower'; there are coef"):
-        run(["lasso"], metrics=[{"_target_": "own.covers"}])
+    with pytest.raises(hd.RunError, match="there is no 'lowr'; there are coef"):
+        run(["lasso"], metrics=[{"_target_": "own.misspelt"}])
+    with pytest.raises(hd.InputError, match="has nothing for 'estimate'"):
+        run(["lasso"], metrics=[{"_target_": "own.reversed_"}])
+
+
+def test_a_metric_is_empty_where_a_fit_lacks_what_it_reads():
+    estimators = {
+        "ols": {},
+        "lasso": {},
+        "near": {"_target_": "sklearn.neighbors.KNeighborsRegressor"},
+    }
+    results = run(estimators, metrics=[{"_target_": f"own.{name}"} for name in ("covers", "count")])
+    values = results.summary.pivot(index="estimator", columns="metric", values="value")
+    assert values.loc[["ols", "lasso", "near"], ["covers", "count"]].isna().to_numpy().tolist() == [
+        [False, False], [True, False], [True, True],
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("seeds_itself", "must not set a seed"), ("n_first", "generator first")]
+)
+def test_a_generator_s_usual_slips_are_refused(name, words):
+    with pytest.raises(hd.InputError, match=words):
+        run(["ols"], dgp={"_target_": f"own.{name}", "n": 20})
+
+
+def test_another_generator_keeps_the_arguments_that_it_has():
+    dgp = {"_target_": "own.linear", "n": 20, "ratio": 0.2, "bend": 1}
+    sweep = {"dgp._target_": ["own.linear", "own.straight"]}
+    assert [entry.p for entry in run(["ols"], dgp=dgp, sweep=sweep).plan] == [4, 4]

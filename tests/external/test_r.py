@@ -19,7 +19,11 @@ from hdreg_sim.external.r_values import Encoder, decode
 
 needs_r = pytest.mark.skipif(not has_r(), reason="needs R")
 CODE = """
-source("lib/helper.R")
+source(local = TRUE, file = file.path("lib", "helper.R"))
+AT_LOAD <- runif(1)
+coef.mine <- function(object) object$b
+by_method <- function(X, y) lapply(list(structure(list(b = rep(2, 4)), class = "mine")), coef)[[1]]
+deep <- function(X, y) solve(matrix(0, 2, 2))
 
 by_lm <- function(X, y) {
   fit <- lm(y ~ X)
@@ -40,7 +44,7 @@ ridge_path <- function(X, y, lambda) {
 random <- function(X, y) {
   on.exit(RNGkind("Wichmann-Hill"))
   rows <- sample(nrow(X), 20)
-  coef(lm(y[rows] ~ X[rows, ])) * SHRINK + rnorm(1)
+  coef(lm(y[rows] ~ X[rows, ])) * SHRINK + rnorm(1) + AT_LOAD
 }
 moody <- function(X, y) {
   cat("no newline")
@@ -141,6 +145,13 @@ def test_warnings_errors_and_crashes_are_recorded(capfd):
 
 
 @needs_r
+def test_methods_are_dispatched_and_an_error_has_its_place():
+    close(run({"mine": own("by_method")}).replicates()[SLOPES], 2)
+    with pytest.raises(hd.RunError, match=r"singular.*\(in solve.default\(matrix"):
+        run({"mine": own("deep")})
+
+
+@needs_r
 def test_it_is_given_what_it_asks_for():
     results = run({"mine": own("knowing", **{"with.dots": {"inner": [5, 6]}})}, metrics=["size"])
     fits = results.replicates()
@@ -227,6 +238,8 @@ def test_a_read_only_matrix_is_sent_once():
     [
         (None, {}, "cannot read .*bad.R"),
         ("fit <- function(X, y) {\n  1 +\n}", {}, "bad.R:3:1: unexpected '}'"),
+        ("base::source('lib/helper.R')", {}, "with a plain source"),
+        ("source(file.path('lib', 'none.R'))", {}, "cannot read .*none.R"),
         ("fit <- 1", {}, "defines no function 'fit'"),
         ("library(no.such.package)", {}, "no package called"),
         ("fit <- function(X, y, gamma) 0", {"gama": 3}, "Did you mean 'gamma'"),

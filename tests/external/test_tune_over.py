@@ -44,6 +44,9 @@ def moody(X, y, penalty):
         warnings.warn("careful")
     return ridge(X, y, penalty) if penalty else np.full(X.shape[1], np.nan)
 
+def telling(X, y, penalty):
+    return {**ridge(X, y, penalty), "penalty": 40 * penalty, "n_selected": 4}
+
 def by_name(X, y, size, loss):
     return np.where(np.arange(X.shape[1]) < size, [2, 1, 5, 5], 0) * (loss == "right")
 """
@@ -205,3 +208,23 @@ def test_columns_and_real_data():
     close(*found.estimators.error)
     curves = found.tables["cv_curves"].set_index("estimator")
     close(curves.score["theirs"], curves.score["ours"])
+
+
+def test_another_target_is_tuned_too_and_its_numbers_keep_clear_of_the_chosen_value():
+    sweep = {"estimators.mine._target_": ["own.ridge", "own.telling"]}
+    settings = {"sweep": sweep, "common_random_numbers": True}
+    results = run({"mine": {**THEIRS, "folds": 3}}, **settings)
+    first, second = (results.replicates(scenario=number) for number in (1, 2))
+    assert first.penalty.nunique() > 1 and first.penalty.equals(second.penalty)
+    close(second.penalty_returned, 40 * second.penalty)
+
+
+def test_real_data_takes_a_tuned_model_without_coefficients():
+    near = {
+        "_target_": "sklearn.neighbors.KNeighborsRegressor",
+        "tune_over": {"n_neighbors": [9, 3]},
+    }
+    found = hd.compare(
+        hd.prostate(), response="lpsa", train_column="train", estimators={"near": near}
+    )
+    assert (found.folder / "report.html").exists() and found.coefficients.lower.isna().all()

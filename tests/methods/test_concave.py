@@ -1,5 +1,6 @@
 """MCP and SCAD."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -111,9 +112,36 @@ def test_gamma_out_of_range_is_refused(method, gamma):
         hd.fit(*sample(20, 3), method, gamma=gamma)
 
 
-def test_scad_s_test_error_in_wang_and_others_scenario():
-    """Their 64 replicates gave 5.50 (0.10)."""
-    dgp = {"n": 100, "p": 500, "beta": {"kind": "first", "s": 10, "value": 3}, "noise": {"snr": 4}}
-    study = {"dgp": dgp, "estimators": {"scad": {"folds": 5}}, "replicates": 100, "report": False}
-    rmse = np.sqrt(hd.run(study).replicates().loss + 90 / 4)
-    assert abs(rmse.mean() - 5.5) < 2 * np.hypot(rmse.sem(), 0.10)
+@numba.njit
+def scad_by_coordinate_descent(Z, y, levels, gamma):
+    """Breheny and Huang's algorithm, which ncvreg follows. Z has a row for each column."""
+    p, n = Z.shape
+    b, residual, path = np.zeros(p), y.copy(), np.zeros((len(levels), p))
+    for point, level in enumerate(levels):
+        change = np.inf
+        while change > 1e-9:
+            change = 0.0
+            for j in range(p):
+                z = (Z[j] * residual).sum() / n + b[j]
+                size = max(abs(z) - level, 0.0)
+                if abs(z) > 2 * level:
+                    size = min(abs(z), ((gamma - 1) * abs(z) - gamma * level) / (gamma - 2))
+                step = np.sign(z) * size - b[j]
+                if step != 0:
+                    residual -= step * Z[j]
+                    b[j] += step
+                    change = max(change, abs(step))
+        path[point] = b
+    return path
+
+
+def test_in_wang_and_others_scenario_the_chosen_minimum_is_that_of_coordinate_descent():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 500))
+    y = 3 * X[:, :10].sum(1) + np.sqrt(90 / 4) * rng.normal(size=100)
+    fit = hd.fit(X, y, "scad", folds=5)
+    Z, sd = standardised(X)
+    lam = fit.path.values["lam"]
+    path = scad_by_coordinate_descent(Z.T.copy(), y - y.mean(), lam[lam >= fit.lam] / 200, 3.7)
+    close(fit.coef * sd, path[-1], 1e-7)
+    assert fit.selected[:10].all() and not fit.fields["convex"]

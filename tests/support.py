@@ -34,6 +34,20 @@ def has_r(package="base"):
     ).returncode
 
 
+MODERN = ["tall", "squareish", "wide", "factors"]
+
+
+def modern(name, block):
+    """X, y, a block of R's results, and the folds."""
+    X, y, expected = oracle(name)
+    return (
+        X,
+        y,
+        json.loads((ORACLES / f"{name}.modern.json").read_text())[block],
+        expected["foldid"],
+    )
+
+
 def close(actual, expected, tolerance=1e-8):
     """Equal, relative to the largest entry."""
     actual, expected = np.asarray(actual, float), np.asarray(expected, float)
@@ -45,6 +59,14 @@ def sample(n, p, seed=0, rho=0.5):
     rng = np.random.default_rng(seed)
     X = np.sqrt(1 - rho) * rng.normal(size=(n, p)) + np.sqrt(rho) * rng.normal(size=(n, 1))
     return X, 1 + X[:, :3] @ [2, -1, 1][:p] + rng.normal(size=n)
+
+
+def fitting_methods():
+    """Those that exist for their estimates. The others have contracts of their own."""
+    from hdreg_sim.estimators.catalogue import METHODS
+    from hdreg_sim.inference.inferential import Inferential
+
+    return {name: kind for name, kind in METHODS.items() if not issubclass(kind, Inferential)}
 
 
 def cross_validated(method, folds):

@@ -162,3 +162,10 @@ def test_the_interval_of_a_submodel_is_not_called_the_full_model_s():
     summary = hd.run("confounding", ["replicates=5", "report=false"]).summary
     notes = summary.query("estimator == 'unadjusted' and metric == 'coverage'").note
     assert set(notes) == {"least-squares t interval on its own columns"}
+
+
+def test_intervals():
+    coverage = values(run("intervals", 40), "coverage", "active")
+    assert coverage.ols[2] < 0.85 < coverage.hc3[2]
+    assert coverage.textbook[4] < 0.75 and coverage.naive[5] < 0.6
+    assert (coverage.loc[3:, ["debiased", "split", "selective"]] > 0.87).all(axis=None)

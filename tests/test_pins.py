@@ -45,6 +45,8 @@ REAL = {"design": {"kind": "data", "file": "prostate"}}
 # What the defaults leave out.
 ESTIMATORS = {
     "best_subset": {"max_size": 3},
+    "double_selection": {"targets": [1]},
+    "multi_split": {"splits": 4},
     "credible": {"method": "ridge"},
     "hkb": {"method": "ridge"},
     "lw": {"method": "ridge"},

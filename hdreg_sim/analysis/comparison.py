@@ -13,6 +13,7 @@ from hdreg_sim.data.dataset import CodedRows
 from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
+from hdreg_sim.fitting.fields import P_VALUE, SE_DF, SELECTED
 from hdreg_sim.fitting.implied import selected
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.kernels.compiler import Array
@@ -140,6 +141,21 @@ def estimator_table(fits: dict[str, Fit], held: HeldOut) -> Any:
     return pd.DataFrame(rows)
 
 
+def tests_table(fits: dict[str, Fit], coefficients: Any) -> Tables:
+    """The slopes of the estimators that test or select for themselves, and borrow nothing."""
+    own = [
+        label
+        for label, fit in fits.items()
+        if fit.estimator.adjust or not fit.estimator.interval.exact_for_least_squares  # as ols.csv
+        if any(field in fit.estimate.record for field in (SE_DF, P_VALUE, SELECTED))
+    ]
+    rows = coefficients[coefficients.estimator.isin(own) & coefficients.selected.notna()]
+    rows = rows[(rows.selected == 1) | (rows.p_value < 1)]
+    if own:
+        columns = ["estimator", "term", "lower", "upper", "p_value", "p_adjusted", "selected"]
+        yield "inference", rows[columns].astype({"selected": int})
+
+
 def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
     X, terms = block.X[0], ["intercept", *block.setup.names]
     sd, mean, parts = X.std(0, ddof=1), X.mean(0), []
@@ -153,6 +169,7 @@ def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
             "interval": interval and interval.kind, "level": interval and interval.level,
             "se": interval.se[:count] if interval else np.nan,
             "p_value": interval.p_value[:count] if interval else np.nan,
+            "p_adjusted": interval.p_adjusted[:count] if interval else np.nan,
             "selected": np.append(np.nan, selected(fit.estimate.record)[0]),
         }))  # fmt: skip
     return pd.concat(parts, ignore_index=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hdreg_sim.analysis.components import PrincipalComponents, components
-from hdreg_sim.analysis.fitted_model import Fit
+from hdreg_sim.analysis.fitted_model import NEED_NO_DF, Fit
 from hdreg_sim.analysis.linear_model import LinearModel
 from hdreg_sim.data.dataset import Dataset
 from hdreg_sim.errors import InputError
@@ -31,7 +31,7 @@ def least_squares_tables(
             raise InputError("contrasts: need residual df, and the full model has none")
         notes.append(
             "There are no OLS, ANOVA or VIF tables, and no intervals by default: the full model "
-            "has no residual df."
+            f"has no residual df. {NEED_NO_DF}"
         )
         return
     model = LinearModel(

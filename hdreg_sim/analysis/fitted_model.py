@@ -12,14 +12,30 @@ from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator, Procedure
-from hdreg_sim.fitting.fields import COEF, EDGE, LOWER, P_VALUE, SE, SE_DF, SIGMA, UPPER
+from hdreg_sim.fitting.fields import (
+    COEF,
+    EDGE,
+    LOWER,
+    P_ADJUSTED,
+    P_VALUE,
+    SE,
+    SE_DF,
+    SELECTED,
+    SIGMA,
+    UPPER,
+)
 from hdreg_sim.fitting.implied import complete, selected, with_contrasts
 from hdreg_sim.fitting.record import STATUS_NAMES, Averaged, Axis, Record, Status, widen
 from hdreg_sim.inference.full_model import FullModel
 from hdreg_sim.kernels.compiler import Array
 
+NEED_NO_DF = (
+    "Others need none: debiased_lasso assumes few non-zero slopes; double_selection, few controls "
+    "for its targets; and interval 'split' or 'selective' is for the selected model's own slopes."
+)
 NO_RESIDUAL_DF = (
-    "No standard errors or intervals: the full model has no residual df to estimate the noise."
+    "No standard errors or intervals: the full model has no residual df to estimate the noise. "
+    + NEED_NO_DF
 )
 
 
@@ -33,6 +49,7 @@ class Limits:
     upper: Array
     se: Array
     p_value: Array  # two-sided, for "this term is 0"
+    p_adjusted: Array  # over the slopes, by the estimator's `adjust`
 
 
 @dataclass(frozen=True)
@@ -127,7 +144,9 @@ class Fit:
         procedure, record = self.estimator.interval, self.estimate.record
         record = Record(record.status, dict(record.values))
         has_own = any(own.axis == Axis.TERM for own in record)
-        if not (procedure.replaces_own or has_own or np.isnan(self.intercept)):
+        if not (
+            procedure.replaces_own or has_own or SELECTED in record or np.isnan(self.intercept)
+        ):
             procedure = FullModel(kind="least_squares", level=procedure.level)
             if not procedure.why_none(self.estimator, self._narrow.setup):
                 with one_thread():
@@ -146,7 +165,8 @@ class Fit:
         if SE_DF in record and record[SE_DF][0] == 0:
             return None
         blank = np.full(len(self._terms), np.nan)
-        found = (record[own][0] if own in record else blank for own in (LOWER, UPPER, SE, P_VALUE))
+        fields = (LOWER, UPPER, SE, P_VALUE, P_ADJUSTED if P_ADJUSTED in record else P_VALUE)
+        found = (record[own][0] if own in record else blank for own in fields)
         return Limits(procedure.kind, procedure.level, *found)
 
     @property

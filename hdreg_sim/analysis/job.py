@@ -133,6 +133,7 @@ class Analysis:
         block = Block.of_one(X, dataset.y, self.setup, Streams(settings.seed))
         fits = comparison.fit_all(self.estimators, block)
         tables = {"coefficients": comparison.coefficient_table(fits, block)}
+        tables.update(comparison.tests_table(fits, tables["coefficients"]))
         tables.update(comparison.tuning_tables(fits, block))
         tables.update(describe.least_squares_tables(block, dataset, settings.contrasts, notes))
         tables.update(describe.correlations(block, dataset.response))

@@ -58,6 +58,7 @@ class Comparison:
         facts = self.manifest["data"]
         return [
             fit_tables.coefficients(self.tables, facts["units"], facts),
+            *fit_tables.inference(self.tables),
             fit_tables.errors(self.tables, facts),
         ]
 

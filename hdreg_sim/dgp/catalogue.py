@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hdreg_sim.dgp import coefficients, design, given_rows, noise
+from hdreg_sim.dgp import coefficients, design, given_rows, noise, treatment
 from hdreg_sim.settings import Kinds
 
 DESIGNS: dict[str, type[design.Design]] = {
@@ -15,6 +15,7 @@ DESIGNS: dict[str, type[design.Design]] = {
     "factors": design.Factors,
     "covariance": design.Covariance,
     "t": design.Student,
+    "treatment": treatment.Treatment,
     "matrix": given_rows.GivenMatrix,
     "one_way": given_rows.OneWay,
     "two_way": given_rows.TwoWay,

@@ -12,6 +12,7 @@ from hdreg_sim.external.tuned import TunedPlugIn
 from hdreg_sim.fitting.estimator import Estimator, Procedure
 from hdreg_sim.fitting.rules import RULES, Rule
 from hdreg_sim.fitting.tuned import Tuned
+from hdreg_sim.inference import debiased, double_selection, knockoff, multi_split, stability
 from hdreg_sim.inference.catalogue import INTERVALS
 from hdreg_sim.methods import (
     adaptive,
@@ -47,6 +48,11 @@ METHODS: dict[str, type[Estimator]] = {
     "forward": stepwise.Forward,
     "backward": stepwise.Backward,
     "stepwise": stepwise.Stepwise,
+    "debiased_lasso": debiased.DebiasedLasso,
+    "multi_split": multi_split.MultiSplit,
+    "stability": stability.Stability,
+    "knockoff": knockoff.Knockoff,
+    "double_selection": double_selection.DoubleSelection,
 }
 PRESETS: dict[str, dict[str, Any]] = {
     f"{name}_1se": {"method": name, "tune": "cv_1se"}
@@ -96,7 +102,10 @@ def _nested(usual: str, written: Any, outer: dict[str, Any], locate: Locate) -> 
     if not is_plug_in(settings):
         shared = {key: outer[key] for key in ("standardize", "intercept") if key in outer}
         settings = shared | {str(key).lower(): value for key, value in settings.items()}
-    return build_estimator(usual, settings, locate).model_copy(update={"interval": Procedure()})
+    estimator = build_estimator(usual, settings, locate)
+    if estimator.keeps_path:
+        raise InputError("needs one fit, and 'tune: path' keeps many")
+    return estimator.model_copy(update={"interval": Procedure()})
 
 
 def build_estimator(label: str, written: Any, locate: Locate) -> Estimator:

@@ -17,7 +17,7 @@ from hdreg_sim.fitting.splits import FoldSetting, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import parse
 
-OUR_KEYS = ("columns", "screen", "interval")
+OUR_KEYS = ("columns", "screen", "adjust", "interval")
 
 
 class OwnCode(Estimator):

@@ -138,24 +138,32 @@ class Block(Memo):
         """One sample's design, with each row of y as its response. Exceptions are recorded."""
         return replace(self.take(np.full(len(y), sample)), y=y, strict=False)
 
-    def with_rows(self, rows: Array) -> "Block":
-        """Each sample cut down to its own `rows` (samples, m), for refitting on them."""
+    def with_rows(self, rows: Array, samples: Array | None = None) -> "Block":
+        """Each sample, or those at `samples`, cut down to its own `rows` (samples, m)."""
         order, groups = self.order, self.setup.groups
-        samples = np.arange(len(self))[:, None]
+        which = np.arange(len(self)) if samples is None else samples
+        each = which[:, None]
+
+        def some(values: Array) -> Array:
+            return values if samples is None else values[which]
 
         def remaining_order() -> Array:
             units = np.unique(np.array(groups)[rows[0]])[None] if groups else rows
-            return order()[samples, units].argsort(1).argsort(1)
+            return order()[each, units].argsort(1).argsort(1)
 
         mean = self.oracle.mean
         return replace(
             self,
-            X=self.X[samples, rows],
-            y=self.y[samples, rows],
+            X=self.X[each, rows],
+            y=self.y[each, rows],
             setup=self.setup.with_rows(rows[0]),
+            replicates=[self.replicates[i] for i in which.tolist()],
             order=remaining_order,
-            oracle=replace(self.oracle, mean=None if mean is None else mean[samples, rows]),
-            rows=rows if self.rows is None else self.rows[samples, rows],
+            oracle=replace(
+                self.oracle.take(which), mean=None if mean is None else mean[each, rows]
+            ),
+            validation=_changed(self.validation, some, some),
+            rows=rows if self.rows is None else self.rows[each, rows],
         )
 
 

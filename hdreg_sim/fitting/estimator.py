@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from hdreg_sim.errors import InputError
+from hdreg_sim.fitting.adjusting import Adjustment
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.fields import COEF
 from hdreg_sim.fitting.grid import Grid
+from hdreg_sim.fitting.implied import add_adjusted
 from hdreg_sim.fitting.record import Record, Status
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
@@ -51,6 +53,7 @@ class Procedure(Versioned):
     title: ClassVar[str] = "the estimator's own interval"  # as tables name it
     replaces_own: ClassVar[bool] = False  # it takes the place of any interval of the estimator
     gives_one: ClassVar[bool] = False  # it fills the interval's fields
+    gives_p_values: ClassVar[bool] = False
     refits: ClassVar[bool] = False  # it fits the estimator many more times
     uses_sigma: ClassVar[bool] = False  # it takes the estimator's `sigma` as the noise's sd
     tests_jointly: ClassVar[bool] = False  # it carries out a study's `tests`
@@ -84,6 +87,7 @@ class Estimator(Versioned):
     intercept: bool = True
     columns: Several[int | str] | None = None
     screen: Count | None = None
+    adjust: Adjustment | None = None
     interval: Procedure = Field(default_factory=Procedure)
 
     # What it offers.
@@ -99,6 +103,14 @@ class Estimator(Versioned):
     @property
     def foreign(self) -> bool:
         """Whether it runs a user's code, which may take any time, or crash."""
+        return any(inner.foreign for inner in self.inner.values())
+
+    @property
+    def inner(self) -> dict[str, "Estimator"]:
+        return {key: getattr(self, key) for key in self.nested}
+
+    @property
+    def is_lasso(self) -> bool:
         return False
 
     @property
@@ -113,7 +125,7 @@ class Estimator(Versioned):
     @property
     def about(self) -> str:
         """What a methods section says of it."""
-        return summary_of(self)
+        return " ".join([summary_of(self), *(f"Its {k}: {v.about}" for k, v in self.inner.items())])
 
     @property
     def caveat(self) -> str:
@@ -147,7 +159,8 @@ class Estimator(Versioned):
     @property
     def steady(self) -> bool:
         """Whether the time of a fit can be foreseen from n and p."""
-        return not (self.interval.refits or self.foreign)
+        inner_steady = all(inner.steady for inner in self.inner.values())
+        return inner_steady and not (self.interval.refits or self.foreign)
 
     def paths_per_fit(self, n: int) -> float:
         """A rough cost, for sizing blocks."""
@@ -159,7 +172,7 @@ class Estimator(Versioned):
 
     def other_rows(self, n: int) -> int:
         """How many rows it draws beside the sample."""
-        return 0
+        return max((inner.other_rows(n) for inner in self.inner.values()), default=0)
 
     def decided_by(self) -> dict[str, Any]:
         """What its stored numbers depend on beside the samples, under names that users can read."""
@@ -167,6 +180,7 @@ class Estimator(Versioned):
         return {
             "its settings": {key: own for key, own in self.compact().items() if key not in idle},
             "this release's numerics": [VERSION, self.version, self.interval.version],
+            **{f"its {key}": inner.decided_by() for key, inner in self.inner.items()},
         }
 
     def seen(self, setup: Setup) -> tuple[int, ...]:
@@ -182,6 +196,9 @@ class Estimator(Versioned):
         if setup.n <= self.intercept:
             raise InputError("an intercept needs at least 2 rows")
         self.interval.check(self, setup)
+        own = self.gives_interval and not self.interval.replaces_own
+        if "adjust" in self.written and not (own or self.interval.gives_p_values):
+            raise InputError("adjust: needs p-values; ask for an `interval` that has them")
         self.check_shape(setup)
 
     def check_shape(self, setup: Setup) -> None:
@@ -205,7 +222,13 @@ class Estimator(Versioned):
 
     def for_rows(self, rows: Array, setup: Setup) -> "Estimator":
         """The estimator to refit, without an interval, on these rows, which `setup` describes."""
-        return self.model_copy(update={"interval": Procedure()})
+        inner = {key: own.for_rows(rows, setup) for key, own in self.inner.items()}
+        adjust = None if self.interval.replaces_own else self.adjust
+        return self.model_copy(update={"interval": Procedure(), "adjust": adjust, **inner})
+
+    def seeing_all(self) -> "Estimator":
+        """The estimator to refit on a block that has only its `columns`."""
+        return self.model_copy(update={"columns": None})
 
     def notes(self, block: Block, record: Record) -> list[str]:
         """What the reader of a single fit must know."""
@@ -225,6 +248,8 @@ class Estimator(Versioned):
         finite = np.repeat(finite.reshape(-1, points).all(1), points)  # a path fails as a whole
         record.flag(~finite & record.usable, Status.NOT_FINITE, "the fit is not finite")
         self.interval.apply(self, block, estimate)
+        if self.adjust:
+            add_adjusted(record, self.adjust, block.setup.contrasts, self.interval.level)
         if columns:
             estimate.widen(columns, p)
         return estimate

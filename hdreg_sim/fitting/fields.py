@@ -17,6 +17,8 @@ CENTRE = Field("centre", Axis.TERM)
 LOWER = Field("lower", Axis.TERM)
 UPPER = Field("upper", Axis.TERM)
 P_VALUE = Field("p_value", Axis.TERM)
+P_ADJUSTED = Field("p_adjusted", Axis.TERM)
+TARGET = Field("target", Axis.TERM)  # what the interval is for, where that is not the true value
 TEST_P_VALUE = Field("test_p_value", Axis.TEST)
 
 # What the metrics need of a simulated sample, so that it never has to be drawn again.

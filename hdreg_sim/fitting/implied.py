@@ -4,8 +4,19 @@ from collections.abc import Container
 
 import numpy as np
 
-from hdreg_sim.fitting.fields import CENTRE, COEF, LOWER, P_VALUE, SE, SE_DF, SELECTED, UPPER
-from hdreg_sim.fitting.record import Field, Record
+from hdreg_sim.fitting.adjusting import Adjustment, adjusted
+from hdreg_sim.fitting.fields import (
+    CENTRE,
+    COEF,
+    LOWER,
+    P_ADJUSTED,
+    P_VALUE,
+    SE,
+    SE_DF,
+    SELECTED,
+    UPPER,
+)
+from hdreg_sim.fitting.record import Field, Record, Status
 from hdreg_sim.kernels.compiler import Array
 
 
@@ -55,6 +66,21 @@ def selected(record: Record) -> Array:
     if SELECTED not in record:
         return non_zero
     return np.where(np.isnan(record[SELECTED]), non_zero, record[SELECTED])
+
+
+def add_adjusted(record: Record, how: Adjustment, contrasts: Array | None, level: float) -> None:
+    """Adjust the slopes' p-values. Unless the fit names its columns itself, they select."""
+    own = Record(record.status, dict(record.values))
+    _add_p_values(own, contrasts)
+    if P_VALUE not in own:
+        record.flag(record.usable, Status.ERROR, "`adjust` needs p-values, and the fit has none")
+        return
+    slopes = slice(1, record[COEF].shape[1])
+    record[P_ADJUSTED] = np.full(own[P_VALUE].shape, np.nan)
+    record[P_ADJUSTED][:, slopes] = adjusted(own[P_VALUE][:, slopes], how)
+    significant = record[P_ADJUSTED][:, slopes] <= 1 - level
+    named = record.values.get(SELECTED, np.nan)
+    record[SELECTED] = np.where(np.isnan(named), significant, named)
 
 
 def complete(

@@ -31,6 +31,7 @@ class Setup:
     knows_slopes: bool = False
     knows_covariance: bool = False
     has_validation: bool = False
+    fixed_design: bool = False
     places: tuple[int, ...] | None = None  # of its columns in the whole design, if it has only some
     share: float = 1.0  # of the rows for which given penalties are meant, in a fold's pilot fit
     # Beside its own, those that are always in, and have been profiled out.

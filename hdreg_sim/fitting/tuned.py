@@ -139,7 +139,8 @@ class Tuned(Estimator):
         return 1.0 + (refits(n, self.tuning) if refits else 0)
 
     def other_rows(self, n: int) -> int:
-        return (self.validation_rows or n) if "validation_rows" in self.rule.settings else 0
+        own = (self.validation_rows or n) if "validation_rows" in self.rule.settings else 0
+        return max(own, super().other_rows(n))
 
     def check_shape(self, setup: Setup) -> None:
         if self.rule.check:

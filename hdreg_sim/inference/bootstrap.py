@@ -1,9 +1,11 @@
-"""The residual bootstrap: resample the residuals, refit, and read off the refits' quantiles."""
+"""The bootstrap: resample the residuals or the rows, refit, and read off the refits' quantiles."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field as Setting
 
 from hdreg_sim.errors import InputError
@@ -29,6 +31,7 @@ class Bootstrap(Interval):
     retune: bool = False
 
     refits = True
+    gives_p_values = False
     reflected: ClassVar[bool] = True  # basic limits, as against percentile ones
 
     @property
@@ -62,10 +65,10 @@ class Bootstrap(Interval):
         refitter = _Refitter(estimator, block, estimate, self.retune)
         for i in np.flatnonzero(record.usable & np.isfinite(coef).all(1)).tolist():
             rng = block.streams.generator("bootstrap", block.replicates[i])
-            refit, refits = refitter.of_sample(i), []
+            refit, refits = self.refit_of(refitter, i), []
             for first in range(0, self.resamples, refitter.batch):
                 shape = (min(refitter.batch, self.resamples - first), block.setup.n)
-                refits.append(refit(fitted[i] + residuals[i][rng.integers(shape[1], size=shape)]))
+                refits.append(refit(self.resampled(rng, shape, fitted[i], residuals[i])))
             draws = np.sort(with_contrasts(np.vstack(refits), contrasts).T)
             if np.isnan(draws).any():
                 failed = np.arange(len(coef)) == i
@@ -76,6 +79,15 @@ class Bootstrap(Interval):
             upper[i] = 2 * point[i] - low if self.reflected else high
             se[i] = draws.std(1, ddof=1)
         return {LOWER: lower, UPPER: upper, SE: se}
+
+    def resampled(
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+    ) -> Array:
+        """A row for each resample, as its refit takes them: here, the responses."""
+        return fitted + left[rng.integers(shape[1], size=shape)]
+
+    def refit_of(self, refitter: "_Refitter", i: int) -> Refit:
+        return refitter.of_sample(i)
 
     def _residuals(
         self, estimator: Estimator, block: Block, estimate: Estimate, fitted: Array
@@ -121,6 +133,20 @@ class _Refitter:
 
         return refit
 
+    def on_rows(self, i: int) -> Refit:
+        """From rows (count, n) of sample i, in place of responses."""
+        step = max(1, BATCH_NUMBERS // ((self.block.setup.n + PATH_ROWS) * self.block.setup.p))
+
+        def refit(rows: Array) -> Array:
+            same = np.full(len(rows), i)
+            resamples = replace(self.block.with_rows(rows, same), strict=False)
+            record = self.estimator.estimate(resamples, self.held and self.held.take(same)).record
+            return np.where(record.usable[:, None], record[COEF], np.nan)
+
+        return lambda rows: np.vstack(
+            [refit(rows[k : k + step]) for k in range(0, len(rows), step)]
+        )
+
 
 def _quantiles(ordered: Array, levels: Array) -> Array:
     """The (B + 1) q-th of B sorted values in each row: the 25th and 975th of 999."""
@@ -153,3 +179,40 @@ class NotesBootstrap(Bootstrap):
     """Saavedra's section 2.1.5: basic limits from raw residuals. It under-covers."""
 
     title = "the notes' bootstrap interval"
+
+
+class WildBootstrap(Bootstrap):
+    """Each row keeps its own residual, under a random sign. Basic limits."""
+
+    title = "wild bootstrap interval"
+
+    @property
+    def corrects_residuals(self) -> bool:
+        return True
+
+    def resampled(
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+    ) -> Array:
+        return fitted + left * (2 * rng.integers(2, size=shape) - 1)
+
+
+class PairsBootstrap(Bootstrap):
+    """Whole rows are resampled. Percentile limits."""
+
+    title = "pairs bootstrap interval"
+    reflected = False
+
+    def check(self, estimator: Estimator, setup: Setup) -> None:
+        super().check(estimator, setup)
+        if self.retune:
+            raise InputError(
+                "'retune' would put copies of a row on both sides of a fold; remove it"
+            )
+
+    def resampled(
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+    ) -> Array:
+        return rng.integers(shape[1], size=shape)
+
+    def refit_of(self, refitter: _Refitter, i: int) -> Refit:
+        return refitter.on_rows(i)

@@ -3,7 +3,16 @@
 from typing import Any
 
 from hdreg_sim.fitting.estimator import Procedure
-from hdreg_sim.inference import bootstrap, credible, full_model, interval, naive
+from hdreg_sim.inference import (
+    bootstrap,
+    credible,
+    full_model,
+    interval,
+    naive,
+    sandwich,
+    selective,
+    split,
+)
 from hdreg_sim.settings import Kinds
 
 PROCEDURES: dict[str, type[Procedure]] = {
@@ -12,6 +21,11 @@ PROCEDURES: dict[str, type[Procedure]] = {
     "bootstrap_basic": bootstrap.BasicBootstrap,
     "bootstrap_percentile": bootstrap.PercentileBootstrap,
     "bootstrap_notes": bootstrap.NotesBootstrap,
+    "bootstrap_pairs": bootstrap.PairsBootstrap,
+    "bootstrap_wild": bootstrap.WildBootstrap,
+    "sandwich": sandwich.Sandwich,
+    "split": split.SampleSplit,
+    "selective": selective.Selective,
     "credible": credible.Credible,
     "naive_t": naive.NaiveT,
     "none": interval.NoInterval,

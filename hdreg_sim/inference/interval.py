@@ -16,6 +16,7 @@ class Interval(Procedure):
 
     replaces_own = True
     gives_one = True
+    gives_p_values = True
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         if estimator.keeps_path:
@@ -39,6 +40,7 @@ class NoInterval(Interval):
     """No interval."""
 
     gives_one = False
+    gives_p_values = False
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         pass

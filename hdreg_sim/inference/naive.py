@@ -7,11 +7,11 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF
 from hdreg_sim.fitting.implied import selected, with_contrasts
-from hdreg_sim.fitting.least_squares import refit
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.interval import Interval
+from hdreg_sim.inference.selected_model import refit_on, residual_sum
 from hdreg_sim.inference.variances import functionals, standard_errors
 from hdreg_sim.kernels.compiler import Array
 
@@ -38,13 +38,13 @@ class NaiveT(Interval):
 
 def selected_model_t(full: Training, setup: Setup, support: Array) -> dict[Field, Array]:
     """Least squares on the columns in `support` (items, p). A slope left out gets [0, 0]."""
-    support = np.ascontiguousarray(support[:, None])
-    slopes, variance, size = (result[:, 0] for result in refit(full, support))
-    rss = ((full.z - (full.Z @ slopes[:, :, None])[:, :, 0]) ** 2).sum(1) + full.rest
+    slopes, variance, size = refit_on(full, support)
     df = full.n - full.intercept - size
-    sigma2 = rss / np.where(df > 0, df, np.nan)
+    sigma2 = residual_sum(full, slopes) / np.where(df > 0, df, np.nan)
     A, of_mean = functionals(full, setup)
-    se = standard_errors(variance, of_mean + _quadratic_forms(full.Z, A, support), sigma2, full)
+    se = standard_errors(
+        variance, of_mean + _quadratic_forms(full.Z, A, support[:, None]), sigma2, full
+    )
     return {CENTRE: with_contrasts(full.original(slopes), setup.contrasts), SE: se, SE_DF: df}
 
 

@@ -208,7 +208,7 @@ def _write_knot(walk: Walk, seen: int, C: float, k: int, row: Pointer) -> None:
 @stage
 def _follow(
     walk: Walk, kind: int, Z: Array, G: Array, xy: Array, rank: int, tss: float, ratios: Array,
-    lam: Array, coef: Array, refit: Array, knots: Array,
+    lam: Array, coef: Array, refit: Array, knots: Array, entries: Array,
 ) -> bool:  # fmt: skip
     """One item's path, knot by knot. The arrays are the entry point's without their first axis."""
     p = len(xy)
@@ -260,14 +260,18 @@ def _follow(
                 k -= 1
         elif entering != NONE and _admit(walk, k, entering, sign, Z, G):
             k += 1
-            seen = _note_seen(walk.seen, seen, entering)
+            before, seen = seen, _note_seen(walk.seen, seen, entering)
+            if len(entries) and seen > before:
+                entries[before, 0], entries[before, 1] = entering, 2 * C
+                if seen == len(entries):
+                    return True
     return False
 
 
 @kernel
 def homotopy(
     kind: int, Z: Array, G: Array, xy: Array, rank: Array, tss: Array, ratios: Array,
-    lam: Array, coef: Array, refit: Array, knots: Array, finished: Array,
+    lam: Array, coef: Array, refit: Array, knots: Array, entries: Array, finished: Array,
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
 
@@ -275,7 +279,8 @@ def homotopy(
     they are empty, `refit` (like coef) gets least squares on each support, and `knots`
     (items, room, 3) gets a row (penalty, active columns before it, |b|_1) for each knot. Unless
     `ratios` (like lam) is empty, the points are where C^2 / RSS has fallen to those, and their
-    penalties are written to `lam`.
+    penalties are written to `lam`. Unless it is empty, `entries` (items, room, 2) gets each column
+    and its penalty as it first enters, and the path ends when that is full.
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1
@@ -301,5 +306,5 @@ def homotopy(
     for b in range(items):
         finished[b] = _follow(
             walk, kind, Z[b], G[b], xy[b], rank[b], tss[b], ratios[b],
-            lam[b], coef[b], refit[b], knots[b],
+            lam[b], coef[b], refit[b], knots[b], entries[b],
         )  # fmt: skip

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field as Setting
@@ -41,9 +41,7 @@ class Piloted(Lasso):
         raise NotImplementedError
 
     @model_validator(mode="after")
-    def _one_fit(self) -> Self:
-        if self.pilot.keeps_path:
-            raise InputError("pilot: needs one fit, and 'tune: path' keeps many")
+    def _sees_the_screened(self) -> Self:
         if self.screen and (named := self.pilot.given(*BY_COLUMN)):
             raise InputError(f"pilot: cannot have '{named[0]}', since `screen` picks its columns")
         return self
@@ -52,37 +50,14 @@ class Piloted(Lasso):
     def reshapes(self) -> bool:
         return True
 
-    @property
-    def foreign(self) -> bool:
-        return self.pilot.foreign
-
-    @property
-    def about(self) -> str:
-        return f"{super().about} Its pilot, refitted in any fold: {self.pilot.about}"
-
-    @property
-    def steady(self) -> bool:
-        return super().steady and self.pilot.steady
-
     def paths_per_fit(self, n: int) -> float:
         return super().paths_per_fit(n) * (1 + self.pilot.paths_per_fit(n))
-
-    def other_rows(self, n: int) -> int:
-        return max(super().other_rows(n), self.pilot.other_rows(n))
-
-    def decided_by(self) -> dict[str, Any]:
-        of_pilot = {f"{what} (pilot)": own for what, own in self.pilot.decided_by().items()}
-        return super().decided_by() | of_pilot
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)
         if self.screen:
             setup = setup.with_columns(range(min(self.screen + len(self.kept(setup)), setup.p)))
         parse(self.pilot.check, setup, "pilot")
-
-    def for_rows(self, rows: Array, setup: Setup) -> Estimator:
-        pilot = self.pilot.for_rows(rows, setup)
-        return super().for_rows(rows, setup).model_copy(update={"pilot": pilot})
 
     def _pilot_slopes(self, block: Block, n: int, passed: Array) -> Array:
         """On the rows of one fold, out of n. `passed` (samples, p) marks the columns it may see."""

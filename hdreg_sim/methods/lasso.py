@@ -21,6 +21,7 @@ class Followed(NamedTuple):
     slopes: Array  # (items, p, points)
     refits: Array  # the same shape: least squares on each support, if that was asked for
     knots: Array  # (items, knots, 3): the penalty, the columns active before it, and |b|_1
+    entries: Array  # (items, columns, 2): the first to enter, and their penalties
     finished: Array
 
 
@@ -32,13 +33,14 @@ def follow(
     relax: bool = False,
     knots: int = 0,
     ratios: Array | None = None,
+    entries: int = 0,
 ) -> Followed:
     """A piecewise linear path at the falling penalties `lam`, with room for so many knots.
 
     Given `ratios`, the points are where (lam / 2)^2 / RSS has fallen to them, and `lam` is filled.
     """
     key = ("relaxed", kind, lam.shape)  # a relaxed path holds the plain one, so it is kept
-    is_plain = not knots and ratios is None
+    is_plain = not knots and not entries and ratios is None
     if key in training.known and is_plain and np.array_equal(training.known[key][0], lam):
         return training.known[key][1]
     items, p, points = len(training), training.p, lam.shape[1]
@@ -46,6 +48,7 @@ def follow(
         slopes=np.zeros((items, p, points)),
         refits=np.zeros((items, p if relax else 0, points)),
         knots=np.full((items, knots, 3), np.nan),
+        entries=np.zeros((items, entries, 2)),
         finished=np.empty(items, bool),
     )
     homotopy(
@@ -57,6 +60,17 @@ def follow(
     return found
 
 
+def entry_penalties(training: Training, most: int) -> tuple[Array, Array]:
+    """(items, p): the lam at which each of the lasso's first `most` columns enters, and 0 for the
+    rest. Also whether each path was finished."""
+    found = follow(training, LASSO, np.zeros((len(training), 1)), entries=most)
+    items, places = np.nonzero(found.entries[:, :, 1])
+    columns, lam = found.entries[items, places].T
+    penalties = np.zeros(training.xy.shape)
+    penalties[items, columns.astype(int)] = lam
+    return penalties, found.finished
+
+
 class Lasso(Penalised):
     """The lasso: a penalty on the absolute slopes, by its exact path.
 
@@ -65,6 +79,10 @@ class Lasso(Penalised):
 
     selects = True
     kind: ClassVar[int] = LASSO
+
+    @property
+    def is_lasso(self) -> bool:
+        return self.kind == LASSO and not self.reshapes
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         found = follow(training, self.kind, grid[LAM])
@@ -167,6 +185,10 @@ class RelaxedLasso(Lasso):
     leads = True
 
     @property
+    def is_lasso(self) -> bool:
+        return False
+
+    @property
     def branches(self) -> int:
         return len(self.gamma)
 
@@ -179,7 +201,7 @@ class RelaxedLasso(Lasso):
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         lam = np.ascontiguousarray(grid[LAM][:, : grid.width])
-        slopes, refits, _, finished = follow(training, LASSO, lam, relax=True)
+        slopes, refits, *_, finished = follow(training, LASSO, lam, relax=True)
         moved = np.nonzero(slopes.any(2))  # the items and columns that are ever active
         gamma = grid[GAMMA][moved[0], :: grid.width, None]
         blend = np.zeros((*slopes.shape[:2], grid.branches, grid.width))

@@ -26,6 +26,7 @@ METRICS: dict[str, Metric] = {
         selection.true_positives,
         selection.false_positives,
         selection.fdr,
+        selection.fwer,
         selection.f1,
         selection.exact_recovery,
         selection.selection_rate,

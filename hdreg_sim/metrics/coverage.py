@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hdreg_sim.fitting.fields import LOWER, P_VALUE, SE, TEST_P_VALUE, UPPER
+from hdreg_sim.fitting.fields import LOWER, P_VALUE, SE, TARGET, TEST_P_VALUE, UPPER
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import split
@@ -27,14 +27,17 @@ def _averaged(
         return np.where(np.isnan(chunk[source]), np.nan, quantity(chunk))
 
     def sums_and_counts(chunk: Chunk) -> tuple[Array, Array]:
-        present = ~np.isnan(chunk[source])
-        sums = np.where(present, quantity(chunk), 0.0)
+        own = values(chunk)
+        present = ~np.isnan(own)
+        sums = np.where(present, own, 0.0)
         return draws.with_total(sums), draws.with_total(present)
 
     found, share = draws.ratio(sums_and_counts)
     of_terms = share[:, :-1]
     note = draws.interval
-    if ((of_terms > 0) & (of_terms < 1 - 1e-12)).any():  # a share of 1 is rounded in pooling
+    if (
+        not draws.has(TARGET) and ((of_terms > 0) & (of_terms < 1 - 1e-12)).any()
+    ):  # a share of 1 is rounded in pooling
         note += ", over the replicates in which the term was estimable"
     yield Measure(name, [*draws.terms[: of_terms.shape[1]], ALL], found, moment, note)
     yield Measure(name, *draws.by_truth(lambda chunk: values(chunk)[:, draws.slopes]), moment, note)
@@ -49,15 +52,24 @@ def coverage(draws: Draws) -> Iterator[Measure]:
     """How often the interval contains the true value."""
 
     def covers(chunk: Chunk) -> Array:
-        return _inside(chunk, chunk.truth[:, : chunk[LOWER].shape[1]])
+        return _inside(chunk, chunk.fields.get(TARGET, chunk.truth[:, : chunk[LOWER].shape[1]]))
 
     return _averaged(draws, "coverage", LOWER, covers)
 
 
-@metric(needs=LIMITS, by_truth=True)
+@metric(needs=LIMITS, by_truth=True, also=("infinite_rate",))
 def width(draws: Draws) -> Iterator[Measure]:
-    """The interval's mean width."""
-    return _averaged(draws, "width", LOWER, lambda chunk: chunk[UPPER] - chunk[LOWER], moment=1)
+    """The mean width of the finite intervals; and, if there are others, their infinite_rate."""
+
+    def infinite(chunk: Chunk) -> Array:
+        return np.isinf(chunk[LOWER]) | np.isinf(chunk[UPPER])
+
+    def finite_width(chunk: Chunk) -> Array:
+        return np.where(infinite(chunk), np.nan, chunk[UPPER] - chunk[LOWER])
+
+    yield from _averaged(draws, "width", LOWER, finite_width, moment=1)
+    if draws.has(LOWER) and any(infinite(chunk).any() for chunk in draws.chunks()):
+        yield next(_averaged(draws, "infinite_rate", LOWER, infinite))
 
 
 @metric(

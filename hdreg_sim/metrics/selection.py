@@ -49,6 +49,12 @@ def fdr(draws: Draws, chunk: Chunk) -> Array:
     return (_size(chunk) - _hits(draws, chunk)) / np.maximum(_size(chunk), 1)
 
 
+@mean_metric(needs=SELECTS, better=LOWER_IS_BETTER, rate=True)
+def fwer(draws: Draws, chunk: Chunk) -> Array:
+    """The family-wise error rate: how often there is any false positive."""
+    return np.minimum(_size(chunk) - _hits(draws, chunk), 1)
+
+
 @mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True)
 def f1(draws: Draws, chunk: Chunk) -> Array:
     """The harmonic mean of precision and recall; 1 if both sets are empty."""

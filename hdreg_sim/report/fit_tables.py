@@ -1,10 +1,12 @@
 """The tables of a `fit`, arranged for reading."""
 
+from dataclasses import replace
 from typing import Any
 
 from hdreg_sim.report.table import BEST, MISSING, Cell, Table, plain_number, with_error
 
 # What a page has room for. The CSV files have the rest.
+MOST_TESTS = 15
 MOST_TERMS = 40
 MOST_CORRELATIONS = 13
 MOST_COMPONENTS = 4
@@ -97,6 +99,20 @@ def coefficients(frames: dict[str, Any], column: str, facts: dict[str, Any]) -> 
     return Table(name, title, ["term", *labels], rows, 1, notes)
 
 
+def inference(frames: dict[str, Any]) -> list[Table]:
+    """For each estimator, the selected slopes first, and then those with the least p-values."""
+    if "inference" not in frames or frames["inference"].empty:
+        return []
+    frame = frames["inference"]
+    ranked = frame.sort_values(["selected", "p_value"], ascending=[False, True], kind="stable")
+    shown = ranked.groupby("estimator").head(MOST_TESTS).sort_index()
+    shown = shown.assign(selected=shown.selected.map({0: "no", 1: "yes"}))
+    table = _plain("inference", "Tests and selected columns", shown, 2)
+    if len(shown) < len(frame):
+        table = replace(table, notes=[f"Up to {MOST_TESTS} for each; all are in inference.csv."])
+    return [table]
+
+
 def _loadings(name: str, title: str, frame: Any) -> Table:
     first = frame[frame.component <= MOST_COMPONENTS]
     wide = first.pivot(index="term", columns="component", values="loading")
@@ -107,6 +123,7 @@ def all_tables(frames: dict[str, Any], facts: dict[str, Any]) -> list[Table]:
     if "ols_fit" in frames:  # one long row reads better as a column
         frames = {**frames, "ols_fit": frames["ols_fit"].melt(var_name="statistic")}
     tables = [errors(frames, facts), *(coefficients(frames, column, facts) for column in UNITS)]
+    tables += inference(frames)
     for name, (title, stubs) in TITLES.items():
         if name in frames:
             tables.append(_plain(name, title, frames[name], stubs))

@@ -142,6 +142,7 @@ def _setup(settings: ScenarioSettings, process: Process) -> Setup:
         knows_slopes=True,
         knows_covariance=process.design.known_moments,
         has_validation=True,
+        fixed_design=process.fixed,
     )
     taken = {"intercept", ALL, *NOISE_TERMS, *names}
     for name in [*settings.contrasts, *settings.tests]:

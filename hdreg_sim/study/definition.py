@@ -63,6 +63,8 @@ def _build(found: Composed, builder: Builder, config: Config, points: list[Point
                 else point[key]
                 for key in swept
             }
+            if "estimators" in values and "estimators" not in point:
+                values["estimators"] = list(edited["estimators"])  # their labels say enough
             settings = {key: value for key, value in edited.items() if key in SETTINGS}
             cells = {key: shown(value) for key, value in values.items()}
             built.append(_Built(builder.scenario(number, cells, settings), settings))

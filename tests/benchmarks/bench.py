@@ -3,8 +3,8 @@
     make bench                        everything, in about a quarter of an hour
     make bench ARGS="studies start"   some sections
 
-RSCRIPT names an Rscript that has glmnet, pls and leaps, and ADELIE_PYTHON an interpreter that has
-adelie. A peer that is missing is left out, with a note.
+RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff,
+and ADELIE_PYTHON an interpreter that has adelie. A peer that is missing is left out, with a note.
 """
 
 import json
@@ -23,6 +23,7 @@ import numpy as np
 
 import hdreg_sim as hd
 from hdreg_sim.estimators.catalogue import METHODS
+from hdreg_sim.inference.inferential import Inferential
 
 HERE = Path(__file__).resolve().parent
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
@@ -173,6 +174,67 @@ def methods():
     )
 
 
+def one_peer(name, n, p, rho=0.35):
+    return float(output(RSCRIPT, HERE / "one_peer.R", name, n, p, rho)) if RSCRIPT else np.nan
+
+
+def once_warm(n, p, estimator, rho=0.35):
+    """As `alone`, but a slow fit is timed once, after a small one has loaded its code."""
+    alone({"dgp": sparse(40, 8)}, estimator if n * p > 10**6 else "ols", 0.001)
+    if n * p < 10**6:
+        return alone({"dgp": sparse(n, p, rho)}, estimator)
+    study = {"dgp": sparse(n, p, rho), "estimators": {"one": estimator}, "replicates": 1}
+    return hd.run({**study, "n_jobs": 1, "report": False}).table("timings").seconds[0]
+
+
+def newer():
+    estimators = ["mcp", "scad", "adaptive_lasso", {"method": "group_lasso", "groups": 4}]
+
+    def rows():
+        for n, p in ((40, 8), (100, 90), (500, 100), (100, 1000), (1000, 5000)):
+            peers = [one_peer("glmnet", n, p), one_peer("grpreg", n, p) if n < 1000 else np.nan]
+            ours = [once_warm(n, p, estimator) for estimator in estimators]
+            yield f"{n} x {p}", *(1000 * value for value in (*peers, *ours))
+
+    header = ["Shape", "cv.glmnet", "cv.grpreg", "mcp", "scad", "adaptive_lasso", "group_lasso"]
+    table("The newer methods, ms for a cross-validated fit on one core", header, rows())
+
+
+def large():
+    def rows():
+        for n, p in ((200, 20_000), (1000, 1000), (1000, 5000)):
+            ours, theirs = once_warm(n, p, "lasso"), one_peer("glmnet", n, p)
+            yield f"{n} x {p}", ours, theirs, theirs / ours
+
+    header = ["Shape", "Ours, s", "cv.glmnet, s", "Ratio"]
+    table("The cross-validated lasso at large sizes, on one core", header, rows())
+
+
+def procedures():
+    cases = [
+        ("debiased_lasso", {}, "nodewise", (100, 500, 0.9)),
+        ("multi_split", {}, "splits", (100, 500, 0.9)),
+        ("stability", {"q": 20}, "stabs", (100, 500, 0.9)),
+        ("knockoff", {}, "knockoff", (300, 100, 0.35)),
+    ]
+
+    def rows():
+        for method, settings, peer, shape in cases:
+            ours = alone({"dgp": sparse(*shape)}, {"method": method, **settings})
+            theirs = one_peer(peer, *shape)
+            yield (
+                method,
+                f"{shape[0]} x {shape[1]}",
+                1000 * ours,
+                peer,
+                1000 * theirs,
+                theirs / ours,
+            )
+
+    header = ["Procedure", "Shape", "Ours, ms", "Peer", "Peer, ms", "Ratio"]
+    table("Inference, on one core", header, rows())
+
+
 def workers():
     collinear = WORKLOADS["collinear"][0]
     cases = {
@@ -250,7 +312,11 @@ def shapes():
         **sparse(300, 40),
         "design": {"kind": "data", "file": "discrete.csv", "resample": True},
     }
-    estimators = {name: {"method": name} for name in METHODS}
+    estimators = {
+        name: {"method": name}
+        for name, kind in METHODS.items()
+        if not issubclass(kind, Inferential)
+    }
     estimators["best_subset"]["max_size"] = 3
     estimators |= {
         f"ridge, {rule}": {"method": "ridge", "tune": rule} for rule in ("loo", "gcv", "path")
@@ -381,7 +447,20 @@ def files():
 
 def main():
     sections = {
-        f.__name__: f for f in (studies, methods, workers, start, shapes, plugins, growth, files)
+        f.__name__: f
+        for f in (
+            studies,
+            methods,
+            newer,
+            large,
+            procedures,
+            workers,
+            start,
+            shapes,
+            plugins,
+            growth,
+            files,
+        )
     }
     if not RSCRIPT:
         print("No Rscript was found, so R is left out. Set RSCRIPT.")

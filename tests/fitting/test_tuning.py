@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
-from support import INPUTS, ORACLES, SPARSE, close, overall, sample
+from support import INPUTS, ORACLES, SPARSE, close, fitting_methods, overall, sample
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.catalogue import METHODS
 from hdreg_sim.fitting.rules import RULES
 
+METHODS = fitting_methods()
 X, y = sample(40, 8)
 Z, centred = (X - X.mean(0)) / X.std(0), y - y.mean()
 

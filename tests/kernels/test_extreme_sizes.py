@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from support import close, sample
+from support import close, fitting_methods, sample
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.catalogue import METHODS
 from hdreg_sim.fitting.training import reduce
 
+METHODS = fitting_methods()
 CASES = [(m, s) for m in METHODS for s in ((40, 6), (12, 14)) if m != "backward" or s[0] > s[1]]
 
 
@@ -53,6 +53,10 @@ def test_no_kernel_uses_memory_that_it_has_freed():
     """glibc gives large blocks back to the system at once, so such a use would be a crash."""
     script = """
 import numpy as np, hdreg_sim as hd
+
+METHODS = fitting_methods()
+
+
 rng = np.random.default_rng(0)
 X = rng.normal(size=(8, 40_000))
 assert hd.fit(X, X[:, 7] - X[:, 9], "swap", k=2).status == "ok"

@@ -1,23 +1,7 @@
-"""Awkward designs, and R's values for the newer methods."""
-
-import json
+"""Awkward designs."""
 
 import numpy as np
 from hypothesis import strategies as st
-from support import ORACLES, oracle
-
-MODERN = ["tall", "squareish", "wide", "factors"]
-
-
-def modern(name, block):
-    """X, y, a block of R's results, and the folds."""
-    X, y, expected = oracle(name)
-    return (
-        X,
-        y,
-        json.loads((ORACLES / f"{name}.modern.json").read_text())[block],
-        expected["foldid"],
-    )
 
 
 def standardised(X):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from methods_support import MODERN, awkward, modern, standardised
+from methods_support import awkward, standardised
 from scipy.stats import norm
-from support import close, kkt_violation, overall, sample
+from support import MODERN, close, kkt_violation, modern, overall, sample
 
 import hdreg_sim as hd
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from methods_support import MODERN, awkward, modern, standardised
-from support import close, sample
+from methods_support import awkward, standardised
+from support import MODERN, close, modern, sample
 
 import hdreg_sim as hd
 

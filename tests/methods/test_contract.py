@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from methods_support import awkward
-from support import close, cross_validated, kkt_violation, sample
+from support import close, cross_validated, fitting_methods, kkt_violation, sample
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.catalogue import METHODS
+
+METHODS = fitting_methods()
 
 
 @pytest.fixture(

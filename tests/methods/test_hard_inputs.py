@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import close, cross_validated, kkt_violation, sample
+from support import close, cross_validated, fitting_methods, kkt_violation, sample
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.catalogue import METHODS
 
+METHODS = fitting_methods()
 SEARCHES = ["best_subset", "swap", "forward", "backward"]
 TUNED = [method for method in METHODS if method != "ols"]
 

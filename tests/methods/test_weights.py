@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from methods_support import MODERN, awkward, modern, standardised
-from support import cli, close, cross_validated, overall, sample
+from methods_support import awkward, standardised
+from support import MODERN, cli, close, cross_validated, fitting_methods, modern, overall, sample
 
 import hdreg_sim as hd
-from hdreg_sim.estimators.catalogue import METHODS
 
+METHODS = fitting_methods()
 WEIGHTED = [name for name, kind in METHODS.items() if "penalty_weights" in kind.model_fields]
 KEEPING = [name for name, kind in METHODS.items() if "keep" in kind.model_fields]
 SEARCHES = [name for name in KEEPING if name not in WEIGHTED]

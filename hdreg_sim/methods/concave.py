@@ -1,7 +1,6 @@
 """MCP and SCAD: penalties that start as the lasso's, and level off."""
 
-from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field as Setting
@@ -34,17 +33,6 @@ class Concave(Penalised):
     def depth(self, n: int, p: int) -> float:
         """As in ncvreg."""
         return 0.05 if p >= n else 1e-3
-
-    @property
-    def branches(self) -> int:
-        return len(self.gamma)
-
-    def each_branch(self) -> Iterator[Self]:
-        for gamma in self.gamma:
-            yield self.model_copy(update={"gamma": (gamma,)})
-
-    def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
-        return Grid({LAM: lam, GAMMA: np.full_like(lam, self.gamma[0], float)})
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         step = self.depth(setup.n, setup.p) ** (1 / RUNGS)

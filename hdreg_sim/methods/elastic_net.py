@@ -1,6 +1,5 @@
 """The elastic net."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -49,20 +48,12 @@ class ElasticNet(Penalised):
         return self
 
     @property
-    def branches(self) -> int:
-        return len(self.l2 or self.alpha or [None])
+    def second(self) -> str:
+        return "l2" if self.l2 else "alpha"
 
     @property
     def may_go_on(self) -> bool:
         return super().may_go_on and 0 not in (self.alpha or ())  # ridge's grid is long enough
-
-    def each_branch(self) -> Iterator[Self]:
-        if self.branches == 1:
-            yield self
-            return
-        name = "l2" if self.l2 else "alpha"
-        for value in getattr(self, name):
-            yield self.model_copy(update={name: (value,)})
 
     def _mix(self, full: Training) -> tuple[Array, Array]:
         """For each item, the shares of lam that go to l1 and to l2."""

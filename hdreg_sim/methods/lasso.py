@@ -1,7 +1,6 @@
 """The lasso and its piecewise linear relatives."""
 
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -187,17 +186,6 @@ class RelaxedLasso(Lasso):
     @property
     def is_lasso(self) -> bool:
         return False
-
-    @property
-    def branches(self) -> int:
-        return len(self.gamma)
-
-    def each_branch(self) -> Iterator[Self]:
-        for gamma in self.gamma:
-            yield self.model_copy(update={"gamma": (gamma,)})
-
-    def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
-        return Grid({LAM: lam, GAMMA: np.full_like(lam, self.gamma[0], float)})
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         lam = np.ascontiguousarray(grid[LAM][:, : grid.width])

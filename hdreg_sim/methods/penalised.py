@@ -9,7 +9,7 @@ from pydantic import Field as Setting
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import DF
-from hdreg_sim.fitting.grid import LAM, Grid, common
+from hdreg_sim.fitting.grid import GAMMA, LAM, Grid, common
 from hdreg_sim.fitting.least_squares import least_squares
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Field
@@ -71,13 +71,27 @@ class Penalised(Weighted):
         points = len(getattr(self, given[0])) if given else self.points
         return points * self.branches * (setup.p + 4)
 
+    @property
+    def second(self) -> str:
+        """The setting that can list values of a second tuning parameter."""
+        return GAMMA.name
+
+    @property
+    def branches(self) -> int:
+        return len(getattr(self, self.second, None) or [None])
+
     def each_branch(self) -> Iterator[Self]:
         """The method at each value of its second parameter."""
-        yield self
+        if self.branches == 1:
+            yield self
+            return
+        for value in getattr(self, self.second):
+            yield self.model_copy(update={self.second: (value,)})
 
     def with_penalty(self, lam: Array, full: Training, setup: Setup) -> Grid:
         """One branch."""
-        return Grid({LAM: lam})
+        gamma = getattr(self, GAMMA.name, None)
+        return Grid({LAM: lam, GAMMA: np.full_like(lam, gamma[0], float)} if gamma else {LAM: lam})
 
     def grid(self, block: Block, stretches: int = 1) -> Grid:
         """An automatic grid covers its usual span `stretches` times over, in the same steps."""

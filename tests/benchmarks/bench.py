@@ -7,9 +7,7 @@ RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff
 and ADELIE_PYTHON an interpreter that has adelie. A peer that is missing is left out, with a note.
 """
 
-import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,219 +18,24 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numpy as np
+from against_peers import large, methods, newer, procedures, studies
+from timing import (
+    COMMAND,
+    HERE,
+    MAIN,
+    RSCRIPT,
+    WORKLOADS,
+    alone,
+    output,
+    seconds,
+    sparse,
+    table,
+    through_cli,
+)
 
 import hdreg_sim as hd
 from hdreg_sim.estimators.catalogue import METHODS
 from hdreg_sim.inference.inferential import Inferential
-
-HERE = Path(__file__).resolve().parent
-RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-COMMAND = [sys.executable, "-m", "hdreg_sim"]
-TWENTY = {"k": list(range(1, 21))}
-MAIN = {"ols": {}, "ridge": {}, "lasso": {}, "elastic_net": {}, "pcr": TWENTY, "pls": TWENTY}
-
-
-def sparse(n, p, rho=0.35):
-    design, beta = {"kind": "ar1", "rho": rho}, {"kind": "first", "s": min(p, 5)}
-    return {"n": n, "p": p, "design": design, "beta": beta, "noise": {"snr": 1}}
-
-
-WORKLOADS = {  # the study, and R's replicates
-    "collinear": ({"dgp": "collinear", "estimators": MAIN, "replicates": 100_000}, 160),
-    "p_near_n": (
-        {
-            "dgp": {"n": 100, "p": 90, "design": "uniform", "beta": 1},
-            "estimators": MAIN,
-            "replicates": 1000,
-        },
-        40,
-    ),
-    "tall": ({"dgp": sparse(500, 100), "estimators": MAIN, "replicates": 1000}, 40),
-    "wide": (
-        {"dgp": sparse(100, 1000), "estimators": dict(list(MAIN.items())[1:]), "replicates": 400},
-        16,
-    ),
-    "subset": (
-        {
-            "dgp": sparse(100, 30),
-            "estimators": {m: {"tune": "bic"} for m in ("forward", "best_subset")},
-            "replicates": 10_000,
-        },
-        160,
-    ),
-}
-
-
-def output(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout
-
-
-def seconds(work, *arguments, tries=1, **options):
-    def once():
-        begun = time.perf_counter()
-        work(*arguments, **options)
-        return time.perf_counter() - begun
-
-    return min(once() for _ in range(tries))
-
-
-def through_cli(study, *overrides, tries=1):
-    Path("study.yaml").write_text(json.dumps({**study, "report": False}))
-    return seconds(output, *COMMAND, "study.yaml", *overrides, tries=tries)
-
-
-def alone(study, estimator, budget=0.5):
-    """Seconds for one estimator's fit, on one core, as the study's own timings have it."""
-
-    def each(count):
-        config = {
-            **study,
-            "estimators": {"one": estimator},
-            "replicates": count,
-            "n_jobs": 1,
-            "report": False,
-        }
-        return hd.run(config).table("timings").ms_per_fit[0] / 1000
-
-    each(1)
-    pilot = each(1)
-    return (
-        pilot
-        if pilot > budget
-        else each(int(min(budget / each(max(2, min(200, int(0.05 / pilot)))), 20_000)) + 1)
-    )
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
-    for row in rows:
-        cells = (f"{float(f'{v:.3g}'):g}" if isinstance(v, float) else str(v) for v in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def studies():
-    def rows():
-        for name, (study, count) in WORKLOADS.items():
-            through_cli(study, "replicates=2")
-            ours = through_cli(study, "n_jobs=2") / study["replicates"]
-            theirs = (
-                float(
-                    output(RSCRIPT, HERE / "peers.R", "study", name, count, 2, *study["estimators"])
-                )
-                if RSCRIPT
-                else np.nan
-            )
-            yield name, study["replicates"], 1000 * ours, 1000 * theirs, theirs / ours
-
-    table(
-        "Whole studies, two cores, start-up included",
-        ["Study", "Replicates", "Ours, ms", "R, ms", "Ratio"],
-        rows(),
-    )
-
-
-def methods():
-    def rows():
-        for name, (study, count) in WORKLOADS.items():
-            peers = []
-            if RSCRIPT:
-                lines = output(
-                    RSCRIPT, HERE / "peers.R", "fits", name, count // 4, 1, *study["estimators"]
-                ).splitlines()
-                peers += [(method, "R", float(value)) for method, value in map(str.split, lines)]
-            folder = hd.run(
-                {**study, "estimators": ["ols"], "replicates": 4, "report": False}
-            ).folder
-            drawn = [hd.replay(folder, r + 1) for r in range(4)]
-            np.savez("samples.npz", X=[one.X for one in drawn], y=[one.y for one in drawn])
-            for library, python in (
-                ("sklearn", sys.executable),
-                ("adelie", os.environ.get("ADELIE_PYTHON")),
-            ):
-                if python and name != "subset":
-                    lines = output(python, HERE / "peers.py", "samples.npz", library).splitlines()
-                    peers += [
-                        (method, peer, float(value))
-                        for method, peer, value in map(str.split, lines)
-                    ]
-            estimators = {m: {"method": m, **own} for m, own in study["estimators"].items()}
-            for method, estimator in {
-                **estimators,
-                "ridge_loo": {"method": "ridge", "tune": "loo"},
-            }.items():
-                if rivals := [(value, peer) for own, peer, value in peers if own == method]:
-                    (theirs, peer), ours = min(rivals), alone(study, estimator)
-                    yield name, method, 1000 * ours, peer, 1000 * theirs, theirs / ours
-
-    table(
-        "Each method alone, one core",
-        ["Study", "Method", "Ours, ms", "Fastest peer", "Peer, ms", "Ratio"],
-        rows(),
-    )
-
-
-def one_peer(name, n, p, rho=0.35):
-    return float(output(RSCRIPT, HERE / "one_peer.R", name, n, p, rho)) if RSCRIPT else np.nan
-
-
-def once_warm(n, p, estimator, rho=0.35):
-    """As `alone`, but a slow fit is timed once, after a small one has loaded its code."""
-    alone({"dgp": sparse(40, 8)}, estimator if n * p > 10**6 else "ols", 0.001)
-    if n * p < 10**6:
-        return alone({"dgp": sparse(n, p, rho)}, estimator)
-    study = {"dgp": sparse(n, p, rho), "estimators": {"one": estimator}, "replicates": 1}
-    return hd.run({**study, "n_jobs": 1, "report": False}).table("timings").seconds[0]
-
-
-def newer():
-    estimators = ["mcp", "scad", "adaptive_lasso", {"method": "group_lasso", "groups": 4}]
-
-    def rows():
-        for n, p in ((40, 8), (100, 90), (500, 100), (100, 1000), (1000, 5000)):
-            peers = [one_peer("glmnet", n, p), one_peer("grpreg", n, p) if n < 1000 else np.nan]
-            ours = [once_warm(n, p, estimator) for estimator in estimators]
-            yield f"{n} x {p}", *(1000 * value for value in (*peers, *ours))
-
-    header = ["Shape", "cv.glmnet", "cv.grpreg", "mcp", "scad", "adaptive_lasso", "group_lasso"]
-    table("The newer methods, ms for a cross-validated fit on one core", header, rows())
-
-
-def large():
-    def rows():
-        for n, p in ((200, 20_000), (1000, 1000), (1000, 5000)):
-            ours, theirs = once_warm(n, p, "lasso"), one_peer("glmnet", n, p)
-            yield f"{n} x {p}", ours, theirs, theirs / ours
-
-    header = ["Shape", "Ours, s", "cv.glmnet, s", "Ratio"]
-    table("The cross-validated lasso at large sizes, on one core", header, rows())
-
-
-def procedures():
-    cases = [
-        ("debiased_lasso", {}, "nodewise", (100, 500, 0.9)),
-        ("multi_split", {}, "splits", (100, 500, 0.9)),
-        ("stability", {"q": 20}, "stabs", (100, 500, 0.9)),
-        ("knockoff", {}, "knockoff", (300, 100, 0.35)),
-    ]
-
-    def rows():
-        for method, settings, peer, shape in cases:
-            ours = alone({"dgp": sparse(*shape)}, {"method": method, **settings})
-            theirs = one_peer(peer, *shape)
-            yield (
-                method,
-                f"{shape[0]} x {shape[1]}",
-                1000 * ours,
-                peer,
-                1000 * theirs,
-                theirs / ours,
-            )
-
-    header = ["Procedure", "Shape", "Ours, ms", "Peer", "Peer, ms", "Ratio"]
-    table("Inference, on one core", header, rows())
 
 
 def workers():

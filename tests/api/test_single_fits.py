@@ -100,7 +100,7 @@ def public_objects():
     yield from (StudyResults.table, StudyResults.replicates, StudyResults.report)
 
 
-@pytest.mark.parametrize("public", public_objects(), ids=lambda public: public.__qualname__)
+@pytest.mark.parametrize("public", list(public_objects()), ids=lambda public: public.__qualname__)
 def test_docstrings_name_the_parameters_and_their_examples_hold(public):
     text = inspect.getdoc(public)
     assert all(name in text for name in inspect.signature(public).parameters if name != "self")

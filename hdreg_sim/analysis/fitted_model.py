@@ -29,6 +29,10 @@ from hdreg_sim.fitting.record import STATUS_NAMES, Averaged, Axis, Record, Statu
 from hdreg_sim.inference.full_model import FullModel
 from hdreg_sim.kernels.compiler import Array
 
+ROWS_AS_INDEPENDENT = (
+    "Intervals and tests take the rows as independent, so with groups they can be far too sure. "
+    "Only interval 'sandwich' and double_selection allow for the groups."
+)
 NEED_NO_DF = (
     "Others need none: debiased_lasso assumes few non-zero slopes; double_selection, few controls "
     "for its targets; and interval 'split' or 'selective' is for the selected model's own slopes."
@@ -183,6 +187,9 @@ class Fit:
         if interval is None:
             return [*notes, NO_RESIDUAL_DF] if procedure.gives_one else notes
         notes += procedure.notes(estimator)
+        maker = procedure if procedure.replaces_own else estimator
+        if self.block.setup.groups and not maker.allows_for_groups:
+            notes.append(ROWS_AS_INDEPENDENT)
         if (
             procedure.refits
             and ((self._terms < interval.lower) | (self._terms > interval.upper)).any()

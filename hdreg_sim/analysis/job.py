@@ -11,7 +11,7 @@ from pydantic import Field
 
 from hdreg_sim.analysis import comparison, describe
 from hdreg_sim.analysis.comparison import HeldOut
-from hdreg_sim.analysis.fitted_model import NO_RESIDUAL_DF, Fit
+from hdreg_sim.analysis.fitted_model import NO_RESIDUAL_DF, ROWS_AS_INDEPENDENT, Fit
 from hdreg_sim.data.columns import DataTable
 from hdreg_sim.data.dataset import Dataset
 from hdreg_sim.data.reading import from_frame, open_table
@@ -139,6 +139,8 @@ class Analysis:
         tables.update(describe.correlations(block, dataset.response))
         tables.update(describe.component_tables(block, dataset.intercept))
         tables.update(describe.subset_table(block, dataset.intercept))
+        if self.setup.groups:
+            notes.append(ROWS_AS_INDEPENDENT)
         said = {NO_RESIDUAL_DF, *notes}  # the tables of least squares have said so
         for label, fit in fits.items():
             notes += [f"{label}: {note}" for note in fit.notes if note not in said]

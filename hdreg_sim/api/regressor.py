@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -67,6 +68,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         seed = given.pop("random_state", 1)
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31 - 1)
+        if hasattr(self, "feature_names_in_"):  # settings may name columns
+            X = pd.DataFrame(X, columns=self.feature_names_in_)
         found = fit(X, y, seed=seed, **given, **extra)
         self.coef_, self.intercept_ = found.coef, found.intercept
         self.lam_, self.k_, self.df_ = found.lam, found.k, found.df

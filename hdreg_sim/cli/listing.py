@@ -60,7 +60,9 @@ def _settings(kind: Any) -> dict[str, str]:
     for name, field in reversed(kind.__pydantic_fields__.items()):
         if name in ("kind", "method"):
             continue
-        if field.is_required():
+        if name in getattr(kind, "nested", ()):
+            found[name] = f"default {kind.nested[name]}"
+        elif field.is_required():
             found[name] = "required"
         elif field.default_factory or field.default is None:
             found[name] = "optional"

@@ -54,6 +54,7 @@ class Procedure(Versioned):
     replaces_own: ClassVar[bool] = False  # it takes the place of any interval of the estimator
     gives_one: ClassVar[bool] = False  # it fills the interval's fields
     gives_p_values: ClassVar[bool] = False
+    allows_for_groups: ClassVar[bool] = False  # of rows that are not independent
     refits: ClassVar[bool] = False  # it fits the estimator many more times
     uses_sigma: ClassVar[bool] = False  # it takes the estimator's `sigma` as the noise's sd
     tests_jointly: ClassVar[bool] = False  # it carries out a study's `tests`
@@ -94,6 +95,7 @@ class Estimator(Versioned):
     selects: ClassVar[bool] = False  # sets slopes to exactly zero
     has_normal_prior: ClassVar[bool] = False  # it is a posterior mean, and lam the prior precision
     gives_interval: ClassVar[bool] = False  # it fills the interval's fields itself
+    allows_for_groups: ClassVar[bool] = False  # as a procedure can
     usual_interval: ClassVar[str] = "own"  # the kind that it gets unasked
     # How it is run.
     leads: ClassVar[bool] = False  # fitted first, since others can then reuse its work
@@ -108,6 +110,10 @@ class Estimator(Versioned):
     @property
     def inner(self) -> dict[str, "Estimator"]:
         return {key: getattr(self, key) for key in self.nested}
+
+    @property
+    def has_p_values(self) -> bool:
+        return self.interval.gives_p_values if self.interval.replaces_own else self.gives_interval
 
     @property
     def is_lasso(self) -> bool:
@@ -196,8 +202,7 @@ class Estimator(Versioned):
         if setup.n <= self.intercept:
             raise InputError("an intercept needs at least 2 rows")
         self.interval.check(self, setup)
-        own = self.gives_interval and not self.interval.replaces_own
-        if "adjust" in self.written and not (own or self.interval.gives_p_values):
+        if "adjust" in self.written and not self.has_p_values:
             raise InputError("adjust: needs p-values; ask for an `interval` that has them")
         self.check_shape(setup)
 
@@ -248,7 +253,7 @@ class Estimator(Versioned):
         finite = np.repeat(finite.reshape(-1, points).all(1), points)  # a path fails as a whole
         record.flag(~finite & record.usable, Status.NOT_FINITE, "the fit is not finite")
         self.interval.apply(self, block, estimate)
-        if self.adjust:
+        if self.adjust and self.has_p_values:
             add_adjusted(record, self.adjust, block.setup.contrasts, self.interval.level)
         if columns:
             estimate.widen(columns, p)

@@ -13,7 +13,7 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import COEF, DF, EDGE, LOWER, SE, UPPER
 from hdreg_sim.fitting.implied import with_contrasts
-from hdreg_sim.fitting.least_squares import smoother
+from hdreg_sim.fitting.least_squares import least_squares, smoother
 from hdreg_sim.fitting.record import Field, Status
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.interval import Interval
@@ -23,6 +23,10 @@ BATCH_NUMBERS = 2**19  # of the resamples that are refitted at once
 PATH_ROWS = 1000  # a tuned refit takes as much memory as so many more rows would
 MAX_NUMBERS = 200_000_000  # resamples x p
 NO_DF = 1e-6  # fewer residual df than this are rounding
+FEWEST_ROWS = 5  # of a rare level: fewer are missing from over 1% of the resamples
+TOO_RARE = Field(
+    "too_rare", warning="has no bootstrap limits for a column that is aliased, or nearly constant"
+)
 Refit = Callable[[Array], Array]  # from responses (count, n) to coefficients (count, 1 + p)
 
 
@@ -181,7 +185,24 @@ class NotesBootstrap(Bootstrap):
     title = "the notes' bootstrap interval"
 
 
-class WildBootstrap(Bootstrap):
+class ByRow(Bootstrap):
+    """A bootstrap that learns each slope's variance from the rows that bear on that slope."""
+
+    def fields(self, estimator: Estimator, block: Block, estimate: Estimate) -> dict[Field, Array]:
+        found = super().fields(estimator, block, estimate)
+        unusual = (np.median(block.X, axis=1, keepdims=True) != block.X).sum(1)
+        lacking = (unusual > 0) & (unusual < FEWEST_ROWS)
+        if estimator.is_least_squares:
+            lacking |= np.isnan(least_squares(block.full(True, estimator.intercept)).variance)
+        blank = np.insert(lacking, 0, False, axis=1)
+        if block.setup.contrasts is not None:
+            blank = np.hstack([blank, blank @ (block.setup.contrasts != 0).T])
+        for values in found.values():
+            values[blank] = np.nan
+        return found | {TOO_RARE: lacking.any(1)}
+
+
+class WildBootstrap(ByRow):
     """Each row keeps its own residual, under a random sign. Basic limits."""
 
     title = "wild bootstrap interval"
@@ -196,7 +217,7 @@ class WildBootstrap(Bootstrap):
         return fitted + left * (2 * rng.integers(2, size=shape) - 1)
 
 
-class PairsBootstrap(Bootstrap):
+class PairsBootstrap(ByRow):
     """Whole rows are resampled. Percentile limits."""
 
     title = "pairs bootstrap interval"

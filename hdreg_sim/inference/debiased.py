@@ -37,6 +37,7 @@ class DebiasedLasso(Inferential):
     adjust: Adjustment | None = "holm"
 
     nested: ClassVar[Mapping[str, str]] = {"pilot": "scaled_lasso"}
+    selects = False  # its slopes are never 0
     gives_interval = True
 
     @property

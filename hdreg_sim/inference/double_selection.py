@@ -56,6 +56,7 @@ class DoubleSelection(Inferential):
     type: HC = "hc3"
 
     gives_interval = True
+    allows_for_groups = True
 
     def paths_per_fit(self, n: int) -> float:
         return 5.0 * (1 + len(self.targets))
@@ -84,7 +85,7 @@ class DoubleSelection(Inferential):
         targets = block.setup.find(self.targets)
         support = self._support(block, targets)
         record = record_of(block.full(self.standardize, self.intercept), support)
-        del record.values[SELECTED]  # a control is no discovery, and `adjust` may then select
+        del record.values[SELECTED]  # so that `adjust`, if it is set, selects among the targets
         se, df = np.full(support.shape, np.nan), np.full(len(block), np.nan)
         too_many = support.sum(1) + self.intercept >= block.setup.n
         for i in np.flatnonzero(~too_many):

@@ -77,8 +77,9 @@ class Knockoff(Inferential):
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
         p = block.setup.p
-        copies, singular = np.zeros(block.X.shape), np.zeros(len(block), bool)
-        for i in range(len(block)):
+        full = block.full(self.standardize, self.intercept)
+        copies, singular = np.zeros(block.X.shape), (full.length == 0).any(1)
+        for i in np.flatnonzero(~singular).tolist():
             rng = block.streams.generator("knockoffs", block.replicates[i])
             try:
                 if self._is_fixed(block.setup):
@@ -93,7 +94,7 @@ class Knockoff(Inferential):
         W = np.maximum(own, copy) * np.sign(own - copy)
         bounds = np.array([threshold(row, self.fdr, self.offset) for row in W])
         support = (bounds[:, None] <= W) & (W > 0)
-        record = record_of(block.full(self.standardize, self.intercept), support)
+        record = record_of(full, support)
         record[STATISTIC] = W
         record.flag(~finished, Status.UNFINISHED, "the path did not converge")
         record.flag(singular, Status.ERROR, "aliased or constant columns can have no knockoffs")

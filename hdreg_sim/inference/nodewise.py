@@ -12,7 +12,7 @@ from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.training import Training, reduce
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.kernels.reduction import NO_FOLD
+from hdreg_sim.kernels.reduction import ALIASED, NO_FOLD
 from hdreg_sim.methods.lasso import follow
 from hdreg_sim.methods.scaled_lasso import usual_level
 from hdreg_sim.settings import NonNegative, Positive, Settings
@@ -71,6 +71,9 @@ class Nodewise(Settings):
             for i, own in enumerate(slopes[:, :, 0]):
                 active = np.flatnonzero(own)
                 residuals[i, place] = by_column[i, j] - own[active] @ by_column[i, active]
+                left = residuals[i, place] @ residuals[i, place]
+                if len(active) < X.shape[1] // 2 and left <= ALIASED * full.length[i, j] ** 2:
+                    residuals[i, place] = 0.0  # a few other columns make it up exactly
             residuals[~finished, place] = np.nan
         return residuals
 

@@ -18,6 +18,10 @@ from hdreg_sim.kernels.compiler import Array
 
 HC = Literal["hc0", "hc1", "hc2", "hc3"]
 PINNED = 1e-10  # a row whose leverage is this near 1 has no residual to tell its variance
+POWERS = {"hc0": 0.0, "hc1": 0.0, "hc2": 0.5, "hc3": 1.0}  # residual / (1 - leverage)^power
+NO_RESIDUAL = Field(
+    "leverage_one", warning="has a row of leverage 1, and no sandwich errors for terms that use it"
+)
 
 
 def sandwich(block: Block, intercept: bool, kind: HC) -> dict[Field, Array]:
@@ -30,22 +34,56 @@ def sandwich(block: Block, intercept: bool, kind: HC) -> dict[Field, Array]:
     level = intercept / n - (slopes * full.mean[:, None, :-1]).sum(2, keepdims=True)
     L = with_contrasts(np.concatenate([level, slopes], axis=2), block.setup.contrasts)
 
-    squares = (block.y - full.mean[:, -1:] - (Z @ fit.slopes[:, :, None])[:, :, 0]) ** 2
-    if kind == "hc1":
-        squares *= (n / fit.df_residual)[:, None]
-    elif kind != "hc0":
-        room = np.where(1 - leverage > PINNED, 1 - leverage, np.nan)
-        squares /= room if kind == "hc2" else room**2
-    se = np.sqrt((squares[:, None] @ L**2)[:, 0])
-    se[np.isnan(least_squares_se(full, block.setup))] = np.nan  # what is not estimable
-    centre = with_contrasts(full.original(fit.slopes), block.setup.contrasts)
-    return {SE: se, SE_DF: fit.df_residual, CENTRE: centre}
+    residuals = block.y - full.mean[:, -1:] - (Z @ fit.slopes[:, :, None])[:, :, 0]
+    df = fit.df_residual
+    if block.setup.groups:  # of one real data set
+        groups = np.array(block.setup.groups)
+        parts, pinned = _by_group(groups, residuals[0], Z[0], weights[0], intercept / n, kind)
+        sums = np.zeros((block.setup.units, L.shape[2]))
+        np.add.at(sums, groups, parts[:, None] * L[0])
+        variance, df = (sums**2).sum(0)[None], np.minimum(df, block.setup.units - 1)
+        if kind == "hc1":
+            variance *= len(sums) / (len(sums) - 1) * (n - 1) / fit.df_residual[0]
+    else:
+        pinned = 1 - leverage <= PINNED
+        squares = residuals**2 / np.where(pinned, 1.0, 1 - leverage) ** (2 * POWERS[kind])
+        variance = (squares[:, None] @ L**2)[:, 0]
+        if kind == "hc1":
+            variance *= (n / df)[:, None]
+    rests_on_pinned = (pinned[..., None] * L**2).sum(1) > PINNED * (L**2).sum(1)
+    unknown = rests_on_pinned | np.isnan(least_squares_se(full, block.setup))
+    return {
+        SE: np.where(unknown, np.nan, np.sqrt(variance)),
+        SE_DF: df,
+        CENTRE: with_contrasts(full.original(fit.slopes), block.setup.contrasts),
+        NO_RESIDUAL: rests_on_pinned.any(1),
+    }
+
+
+def _by_group(
+    groups: Array, residuals: Array, Z: Array, weights: Array, of_mean: float, kind: HC
+) -> tuple[Array, Array]:
+    """Each group's residuals times a power of (I - H)^-1, and the rows where that is singular."""
+    parts, pinned = np.empty(len(groups)), np.zeros(len(groups), bool)
+    for group in range(groups.max() + 1):
+        rows = np.flatnonzero(groups == group)
+        leverages, axes = np.linalg.eigh(of_mean + weights[rows] @ Z[rows].T)
+        free = 1 - leverages > PINNED
+        gain = np.where(free, 1 - leverages, 1.0) ** -POWERS[kind] * free
+        parts[rows] = axes @ (gain * (residuals[rows] @ axes))
+        pinned[rows] = not free.all()
+    return parts, pinned
 
 
 class Sandwich(Interval):
-    """The least-squares t interval with sandwich errors of a `type` from hc0 to hc3."""
+    """The least-squares t interval with sandwich errors of a `type` from hc0 to hc3.
+
+    Where rows are in groups, the errors are clustered by them.
+    """
 
     type: HC = "hc3"
+
+    allows_for_groups = True
 
     def title_for(self, estimator: Estimator) -> str:
         return f"least-squares t interval with {self.type.upper()} errors"

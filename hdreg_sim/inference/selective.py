@@ -40,7 +40,8 @@ class Selective(Interval):
     sigma: Positive | None = None
 
     def title_for(self, estimator: Estimator) -> str:
-        exact = "" if self.sigma and estimator.untuned else " (inexact: lam or sigma is estimated)"
+        given_lam = estimator.untuned and estimator.given("lam")
+        exact = "" if self.sigma and given_lam else " (inexact: lam or sigma is estimated)"
         return f"selective interval{exact}, {OWN_TARGET}"
 
     def check(self, estimator: Estimator, setup: Setup) -> None:

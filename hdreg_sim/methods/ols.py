@@ -62,6 +62,10 @@ class OLS(Estimator):
     def notes(self, block: Block, record: Record) -> list[str]:
         if self.screen:
             return super().notes(block, record)
+        others = {own: record[own] for own in record if own not in (INTERPOLATES, ALIASED)}
+        return [*self._on_rank(block, record), *super().notes(block, Record(record.status, others))]
+
+    def _on_rank(self, block: Block, record: Record) -> list[str]:
         full = block.full(self.standardize, self.intercept)
         if record[INTERPOLATES][0]:
             if full.rank[0] == full.p:

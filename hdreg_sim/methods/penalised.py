@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field as Setting
 
+from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import DF
@@ -66,6 +67,11 @@ class Penalised(Weighted):
             idle["points"] = "without an automatic grid"
         return idle
 
+    def check_shape(self, setup: Setup) -> None:
+        super().check_shape(setup)
+        if self.df and min(self.df) < len(self.kept(setup)):
+            raise InputError(f"df counts the {len(self.kept(setup))} kept column(s) too")
+
     def numbers_per_path(self, setup: Setup) -> int:
         given = self.given(*self.point_settings)
         points = len(getattr(self, given[0])) if given else self.points
@@ -107,7 +113,7 @@ class Penalised(Weighted):
         if self.lam:
             return given_penalties(self.lam, full, setup)
         if self.df:  # the kept columns have one each
-            targets = [max(df - setup.kept_columns, 0) for df in sorted(set(self.df))]
+            targets = [df - setup.kept_columns for df in sorted(set(self.df))]
             return self.locate(full, setup, targets)
         if self.fraction:
             return self.locate(full, setup, sorted(set(self.fraction)))

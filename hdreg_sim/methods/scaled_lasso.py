@@ -9,6 +9,7 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.fields import SIGMA
 from hdreg_sim.fitting.grid import LAM, Grid, Parameter, common
 from hdreg_sim.fitting.path import LinearPath
+from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.homotopy import LASSO
@@ -17,6 +18,7 @@ from hdreg_sim.methods.weighted import Weighted
 from hdreg_sim.settings import Positive, Several
 
 LAM0 = Parameter("lam0")
+NO_NOISE = Field("interpolates_at_lam0", warning="interpolates, so its sigma is 0; raise lam0")
 DEPTH = 1e-2  # of an automatic grid
 
 
@@ -72,5 +74,5 @@ class ScaledLasso(Weighted):
         lam = np.empty(grid[LAM0].shape)
         found = follow(training, LASSO, lam, ratios=n * grid[LAM0] ** 2)
         path = LinearPath(training, found.slopes, finished=found.finished)
-        path.reached = {LAM: lam, SIGMA: np.sqrt(path.rss() / n)}
+        path.reached = {LAM: lam, SIGMA: np.sqrt(path.rss() / n), NO_NOISE: lam == 0}
         return path

@@ -16,6 +16,7 @@ from hdreg_sim.methods.method import Keeping
 from hdreg_sim.settings import as_list, parse
 
 LARGEST = 1e30  # and 1 / LARGEST: their squares, times those of the data, stay within range
+WIDEST = 1e9
 
 
 def _weight(value: Any) -> float:
@@ -66,6 +67,29 @@ class Weighted(Keeping):
         weights = parse(self._listed, setup, "penalty_weights")
         weights[list(super().kept(setup))] = 0.0
         return weights
+
+    def check_order(self, setup: Setup, key: str) -> None:
+        """A list goes by the data's order, so it would be misread beside `columns` in another."""
+        written = [j for column in self.columns or () for j in setup.find([column])]
+        if isinstance(getattr(self, key), tuple) and written != sorted(written):
+            raise InputError(f"{key}: a list needs `columns` to be in the data's order")
+
+    def check_shape(self, setup: Setup) -> None:
+        super().check_shape(setup)
+        if self.penalty_weights is None:
+            return
+        self.check_order(setup, "penalty_weights")
+        listed, weights = self._listed(setup), self.given_weights(setup)
+        if ((listed != weights) & (listed != 1)).any():
+            raise InputError(
+                "penalty_weights: a column under `keep` can have no weight; remove one"
+            )
+        positive = weights[weights > 0]
+        if len(positive) and positive.max() > WIDEST * positive.min():
+            raise InputError(
+                f"penalty_weights: they differ by more than a factor of {WIDEST:g}, which rounding "
+                "cannot bear; use 0 for a column that is not penalised"
+            )
 
     def kept(self, setup: Setup) -> tuple[int, ...]:
         if self.penalty_weights is None:

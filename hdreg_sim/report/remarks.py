@@ -51,9 +51,12 @@ def _row_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
             noted.append({**row, "note": note})
     notes = []
     for own in grouped(noted, "note"):
-        labels = ", ".join(distinct(own, "estimator"))
-        metrics = ", ".join(distinct(own, "metric"))
-        notes.append(f"{labels} ({metrics}): {own[0]['note']}.")
+        labels: dict[str, list[str]] = {}  # by the metrics that have the note
+        for of_one in grouped(own, "estimator"):
+            metrics = ", ".join(distinct(of_one, "metric"))
+            labels.setdefault(metrics, []).append(of_one[0]["estimator"])
+        who = "; ".join(f"{', '.join(names)} ({metrics})" for metrics, names in labels.items())
+        notes.append(f"{who}: {own[0]['note']}.")
     return notes
 
 

@@ -192,6 +192,10 @@ def test_blocks_do_not_change_a_bit(method):
         ("ridge", {"keep": list(range(1, 13))}, "keep: 12 kept .* more than 12 rows"),
         ("lasso", {"keep": [3], "columns": [1, 2]}, "keep: column 3 is not among"),
         ("forward", {"keep": [1, 2], "k": 1}, "count the 2 kept"),
+        ("lasso", {"keep": [1, 2], "df": 1}, "df counts the 2 kept"),
+        ("lasso", {"columns": [3, 1], "penalty_weights": [0, 1]}, "in the data's order"),
+        ("lasso", {"penalty_weights": {"x1": 1e-12}}, "differ by more than"),
+        ("lasso", {"penalty_weights": {"x1": 5}, "keep": [1]}, "can have no weight"),
         ("pcr", {"keep": [1]}, "unknown key 'keep'"),
         ("lasso", {"screen": 0}, "screen"),
         ("ridge", {"keep": [1], "interval": "credible"}, "without weights"),
@@ -213,3 +217,5 @@ def test_the_newer_methods_serve_real_data_and_scikit_learn():
     X, y = sample(30, 5)
     for name in names:
         close(hd.Regressor(name).fit(X, y).coef_, hd.fit(X, y, name).coef)
+    named = pd.DataFrame(X, columns=list("abcde"))
+    assert hd.Regressor("lasso", lam=1e9, settings={"keep": "e"}).fit(named, y).coef_[4]

@@ -15,9 +15,10 @@ from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, dot, set_scaled
 
 MEMORY = 8  # sweeps
-# The last change, as a share of |theta|. The error is larger by the condition number, which is
-# small wherever descent gets here within its allowance of sweeps.
-TOLERANCE = 2e-11
+# The last change, as a share of |theta|. The error is larger by the condition number, so this is
+# multiplied by the penalty's curvature, which is all there is in directions that leave the fit.
+TOLERANCE = 5e-11
+FINEST = 2e-14  # but rounding allows little less than this
 RIDGE = 1e-12  # on the cosines between changes, which may be nearly dependent
 
 
@@ -74,6 +75,16 @@ def _mix(model: Model, past: History, k: int, slot: int, held: int) -> None:
 
 
 @helper
+def _small_change(model: Model, m: int, t: float, size: float) -> float:
+    """The change that ends the descent, where |theta| is `size`."""
+    square = 0.0
+    for place in range(m):
+        square += model.weight[model.members[place]] ** 2
+    curved = min(t * math.sqrt(square), size)  # size times a typical t weight_g / |theta_g|
+    return max(TOLERANCE * curved, FINEST * size)
+
+
+@helper
 def descend(model: Model, past: History, m: int, t: float, sweeps: int) -> bool:
     """Solve for the members. False if that takes more sweeps than these."""
     k, mix = coordinates(model, m), at(past.mix, 0)
@@ -87,7 +98,7 @@ def descend(model: Model, past: History, m: int, t: float, sweeps: int) -> bool:
         set_scaled(change, 1.0, result, k)
         add_scaled(change, -1.0, mix, k)
         length = math.sqrt(dot(change, change, k))
-        if length <= TOLERANCE * math.sqrt(dot(result, result, k)):
+        if length <= _small_change(model, m, t, math.sqrt(dot(result, result, k))):
             return True
         if length > 2 * previous or left == 1:  # the mix misled, so begin afresh from this result
             set_scaled(mix, 1.0, result, k)

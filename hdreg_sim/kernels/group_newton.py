@@ -31,6 +31,7 @@ RIDGE = 1e-13  # just above the rounding of the cross-products, which are at mos
 SINGULAR = 1e-11  # a pivot below this means that the solution is not unique
 TOLERANCE = 2e-11  # the error that is left, as a share of |theta|
 ENOUGH = 1e-9  # the same, where rounding allows no better
+NEGLIGIBLE = 1e3  # times the rounding of x'r: the error allowed where theta is nearly zero
 SLOW = 0.03  # a factor is renewed when a step is more than this share of the one before
 STEPS = 60  # beside one for each member that may have to leave
 HALVINGS = 30
@@ -178,12 +179,14 @@ def newton(model: Model, system: System, m: int, t: float) -> tuple[int, bool]:
         forward(U, stride, k, step)
         backward(U, stride, k, step)
         length = math.sqrt(dot(step, step, k))
-        if gradient <= ROUNDING * math.sqrt(dot(model.residual, model.residual, model.rows)):
-            if length <= ENOUGH * size or least < SINGULAR or gradient >= 1e-3 * length:
-                return m, True
+        # A gradient that is all rounding cannot be bettered. The step shows what error it hides.
+        noise = ROUNDING * math.sqrt(dot(model.residual, model.residual, model.rows))
+        harmless = length <= max(ENOUGH * size, NEGLIGIBLE * noise) or least < SINGULAR
+        if gradient <= noise and harmless:
+            return m, True
         whole = _advance(model, system, m, t)
         rate = length / previous
-        left = length * min(4 * rate, 1.0) if rate > 0 else length
+        left = length * min(4 * rate, 1.0) if rate > 0 else length  # 4 is a margin on the rate
         if whole and left <= TOLERANCE * size:
             return m, True
         stale, previous = not whole or rate > SLOW, length

@@ -121,7 +121,7 @@ def _sweeps_allowed(model: Model, system: System, m: int) -> int:
     if k > len(system.U):
         return MOST_SWEEPS
     as_costly = 6 + k * k // (12 * model.rows)
-    return 4 * as_costly if as_costly > USUAL_SWEEPS else 0
+    return 2 * as_costly if as_costly > USUAL_SWEEPS else 0
 
 
 @stage

@@ -1,12 +1,11 @@
 """The group lasso, against grpreg, its optimality conditions, and the lasso."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from methods_support import MODERN, modern
 from support import ORACLES, close, oracle, sample
 
 import hdreg_sim as hd
@@ -39,10 +38,9 @@ def assert_optimal(X, y, groups, path, weights=None, step=1):
         assert breach(X, y, groups, *point, weights) < 1e-9
 
 
-@pytest.mark.parametrize("name", ["tall", "squareish", "wide", "factors"])
+@pytest.mark.parametrize("name", MODERN)
 def test_against_grpreg(name):
-    X, y, _ = oracle(name)
-    block = json.loads((ORACLES / f"{name}.modern.json").read_text())["group"]
+    X, y, block, _ = modern(name, "group")
     path = fit(X, y, groups=block["groups"], lam=block["lam"]).path
     close(path.coef * X.std(0), np.array(block["coef"]) * X.std(0))
     close(path.intercept, block["intercept"])
@@ -80,6 +78,32 @@ def test_a_large_active_set_and_the_automatic_grid():
     assert fit(X, y, groups=5, lam=path.values["lam"][0] * (1 - 1e-9)).coef.any()
     close(path.values["lam"][99] / path.values["lam"][0], 0.05)
     assert_optimal(X, y, np.arange(400) // 5, path, step=9)
+
+
+def polished(X, y, size, lam, coef):
+    """Slopes after Newton's steps on the active groups, which are consecutive and of full rank."""
+    coef, active = coef.copy(), coef != 0
+    A = (X - X.mean(0))[:, active]
+    for _ in range(3):
+        b = coef[active]
+        gradient, hessian = -2 * A.T @ (y - A @ b), 2 * A.T @ A
+        for first in range(0, len(b), size):
+            own = slice(first, first + size)
+            G = A[:, own].T @ A[:, own]
+            length = np.sqrt(b[own] @ G @ b[own])
+            u, bound = G @ b[own] / length, lam * np.sqrt(size / len(y))
+            gradient[own] += bound * u
+            hessian[own, own] += bound * (G - np.outer(u, u)) / length
+        coef[active] -= np.linalg.solve(hessian, gradient)
+    return coef
+
+
+@pytest.mark.parametrize(("n", "p", "rho"), [(50, 300, 0.2), (50, 300, 0.99), (40, 40, 0.9)])
+def test_slopes_are_exact_deep_in_the_path(n, p, rho):
+    X, y = sample(n, p, rho=rho)
+    path = fit(X, y, groups=5, lam=np.geomspace(50, 0.005, 60), tune="holdout").path
+    for lam, coef in zip(path.values["lam"][9::10], path.coef[9::10]):
+        close(coef, polished(X, y, 5, lam, coef))
 
 
 @pytest.mark.parametrize("shape", [(40, 12), (20, 50)])

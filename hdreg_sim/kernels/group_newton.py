@@ -29,7 +29,7 @@ from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
 NONE = -1
 RIDGE = 1e-13  # just above the rounding of the cross-products, which are at most 1
 SINGULAR = 1e-11  # a pivot below this means that the solution is not unique
-TOLERANCE = 2e-11  # the error that is left, as a share of |theta|
+TOLERANCE = 1e-10  # the last step, as a share of |theta|
 ENOUGH = 1e-9  # the same, where rounding allows no better
 NEGLIGIBLE = 1e3  # times the rounding of x'r: the error allowed where theta is nearly zero
 SLOW = 0.03  # a factor is renewed when a step is more than this share of the one before
@@ -185,11 +185,9 @@ def newton(model: Model, system: System, m: int, t: float) -> tuple[int, bool]:
         if gradient <= noise and harmless:
             return m, True
         whole = _advance(model, system, m, t)
-        rate = length / previous
-        left = length * min(4 * rate, 1.0) if rate > 0 else length  # 4 is a margin on the rate
-        if whole and left <= TOLERANCE * size:
+        if whole and length <= TOLERANCE * size:
             return m, True
-        stale, previous = not whole or rate > SLOW, length
+        stale, previous = not whole or length > SLOW * previous, length
         if not whole:
             m = prune(model, m)
     return m, False

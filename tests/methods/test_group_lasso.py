@@ -10,6 +10,11 @@ from support import ORACLES, close, oracle, sample
 
 import hdreg_sim as hd
 from hdreg_sim.errors import InputError
+from hdreg_sim.fitting.grid import LAM, Grid
+from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.training import reduce
+from hdreg_sim.methods.group_lasso import GroupLasso
+from hdreg_sim.settings import numbered_names
 
 
 def fit(X, y, **more):
@@ -98,7 +103,9 @@ def polished(X, y, size, lam, coef):
     return coef
 
 
-@pytest.mark.parametrize(("n", "p", "rho"), [(50, 300, 0.2), (50, 300, 0.99), (40, 40, 0.9)])
+@pytest.mark.parametrize(
+    ("n", "p", "rho"), [(50, 300, 0.2), (50, 300, 0.99), (40, 40, 0.9), (300, 250, 0.99)]
+)
 def test_slopes_are_exact_deep_in_the_path(n, p, rho):
     X, y = sample(n, p, rho=rho)
     path = fit(X, y, groups=5, lam=np.geomspace(50, 0.005, 60), tune="holdout").path
@@ -173,3 +180,19 @@ def test_weights_and_keep(shape):
 def test_refusals(wrong):
     with pytest.raises(InputError, match="groups"):
         fit(*sample(20, 4), **{"groups": 2, **wrong})
+
+
+@pytest.mark.parametrize("shape", [(30, 10), (30, 300)])
+def test_an_item_does_not_depend_on_its_batch(shape):
+    X, y = sample(*shape)
+    labels, folds = np.arange(len(y))[None] % 3, np.arange(3)
+    batch = reduce(X[None], y[None], labels, folds, standardize=True, intercept=True)
+    method = GroupLasso(method="group_lasso", groups=5)
+    setup = method.with_terms(Setup(len(y), numbered_names(shape[1])))
+
+    def last_item(training):
+        grid = Grid({LAM: method.penalties(training, setup, 1)})
+        path = method.path(training, grid, setup)
+        return np.vstack([path.weights[-1], path.df(grid)[-1]])
+
+    assert np.array_equal(last_item(batch), last_item(batch.take(slice(2, 3))))

@@ -3,13 +3,11 @@
     make bench                        everything, in about a quarter of an hour
     make bench ARGS="studies start"   some sections
 
-RSCRIPT names an Rscript that has glmnet, pls and leaps, and ADELIE_PYTHON an interpreter that has
-adelie. A peer that is missing is left out, with a note.
+RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff,
+and ADELIE_PYTHON an interpreter that has adelie. A peer that is missing is left out, with a note.
 """
 
-import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,157 +18,24 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numpy as np
+from against_peers import large, methods, newer, procedures, studies
+from timing import (
+    COMMAND,
+    HERE,
+    MAIN,
+    RSCRIPT,
+    WORKLOADS,
+    alone,
+    output,
+    seconds,
+    sparse,
+    table,
+    through_cli,
+)
 
 import hdreg_sim as hd
 from hdreg_sim.estimators.catalogue import METHODS
-
-HERE = Path(__file__).resolve().parent
-RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-COMMAND = [sys.executable, "-m", "hdreg_sim"]
-TWENTY = {"k": list(range(1, 21))}
-MAIN = {"ols": {}, "ridge": {}, "lasso": {}, "elastic_net": {}, "pcr": TWENTY, "pls": TWENTY}
-
-
-def sparse(n, p, rho=0.35):
-    design, beta = {"kind": "ar1", "rho": rho}, {"kind": "first", "s": min(p, 5)}
-    return {"n": n, "p": p, "design": design, "beta": beta, "noise": {"snr": 1}}
-
-
-WORKLOADS = {  # the study, and R's replicates
-    "collinear": ({"dgp": "collinear", "estimators": MAIN, "replicates": 100_000}, 160),
-    "p_near_n": (
-        {
-            "dgp": {"n": 100, "p": 90, "design": "uniform", "beta": 1},
-            "estimators": MAIN,
-            "replicates": 1000,
-        },
-        40,
-    ),
-    "tall": ({"dgp": sparse(500, 100), "estimators": MAIN, "replicates": 1000}, 40),
-    "wide": (
-        {"dgp": sparse(100, 1000), "estimators": dict(list(MAIN.items())[1:]), "replicates": 400},
-        16,
-    ),
-    "subset": (
-        {
-            "dgp": sparse(100, 30),
-            "estimators": {m: {"tune": "bic"} for m in ("forward", "best_subset")},
-            "replicates": 10_000,
-        },
-        160,
-    ),
-}
-
-
-def output(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout
-
-
-def seconds(work, *arguments, tries=1, **options):
-    def once():
-        begun = time.perf_counter()
-        work(*arguments, **options)
-        return time.perf_counter() - begun
-
-    return min(once() for _ in range(tries))
-
-
-def through_cli(study, *overrides, tries=1):
-    Path("study.yaml").write_text(json.dumps({**study, "report": False}))
-    return seconds(output, *COMMAND, "study.yaml", *overrides, tries=tries)
-
-
-def alone(study, estimator, budget=0.5):
-    """Seconds for one estimator's fit, on one core, as the study's own timings have it."""
-
-    def each(count):
-        config = {
-            **study,
-            "estimators": {"one": estimator},
-            "replicates": count,
-            "n_jobs": 1,
-            "report": False,
-        }
-        return hd.run(config).table("timings").ms_per_fit[0] / 1000
-
-    each(1)
-    pilot = each(1)
-    return (
-        pilot
-        if pilot > budget
-        else each(int(min(budget / each(max(2, min(200, int(0.05 / pilot)))), 20_000)) + 1)
-    )
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
-    for row in rows:
-        cells = (f"{float(f'{v:.3g}'):g}" if isinstance(v, float) else str(v) for v in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def studies():
-    def rows():
-        for name, (study, count) in WORKLOADS.items():
-            through_cli(study, "replicates=2")
-            ours = through_cli(study, "n_jobs=2") / study["replicates"]
-            theirs = (
-                float(
-                    output(RSCRIPT, HERE / "peers.R", "study", name, count, 2, *study["estimators"])
-                )
-                if RSCRIPT
-                else np.nan
-            )
-            yield name, study["replicates"], 1000 * ours, 1000 * theirs, theirs / ours
-
-    table(
-        "Whole studies, two cores, start-up included",
-        ["Study", "Replicates", "Ours, ms", "R, ms", "Ratio"],
-        rows(),
-    )
-
-
-def methods():
-    def rows():
-        for name, (study, count) in WORKLOADS.items():
-            peers = []
-            if RSCRIPT:
-                lines = output(
-                    RSCRIPT, HERE / "peers.R", "fits", name, count // 4, 1, *study["estimators"]
-                ).splitlines()
-                peers += [(method, "R", float(value)) for method, value in map(str.split, lines)]
-            folder = hd.run(
-                {**study, "estimators": ["ols"], "replicates": 4, "report": False}
-            ).folder
-            drawn = [hd.replay(folder, r + 1) for r in range(4)]
-            np.savez("samples.npz", X=[one.X for one in drawn], y=[one.y for one in drawn])
-            for library, python in (
-                ("sklearn", sys.executable),
-                ("adelie", os.environ.get("ADELIE_PYTHON")),
-            ):
-                if python and name != "subset":
-                    lines = output(python, HERE / "peers.py", "samples.npz", library).splitlines()
-                    peers += [
-                        (method, peer, float(value))
-                        for method, peer, value in map(str.split, lines)
-                    ]
-            estimators = {m: {"method": m, **own} for m, own in study["estimators"].items()}
-            for method, estimator in {
-                **estimators,
-                "ridge_loo": {"method": "ridge", "tune": "loo"},
-            }.items():
-                if rivals := [(value, peer) for own, peer, value in peers if own == method]:
-                    (theirs, peer), ours = min(rivals), alone(study, estimator)
-                    yield name, method, 1000 * ours, peer, 1000 * theirs, theirs / ours
-
-    table(
-        "Each method alone, one core",
-        ["Study", "Method", "Ours, ms", "Fastest peer", "Peer, ms", "Ratio"],
-        rows(),
-    )
+from hdreg_sim.inference.inferential import Inferential
 
 
 def workers():
@@ -250,7 +115,11 @@ def shapes():
         **sparse(300, 40),
         "design": {"kind": "data", "file": "discrete.csv", "resample": True},
     }
-    estimators = {name: {"method": name} for name in METHODS}
+    estimators = {
+        name: {"method": name}
+        for name, kind in METHODS.items()
+        if not issubclass(kind, Inferential)
+    }
     estimators["best_subset"]["max_size"] = 3
     estimators |= {
         f"ridge, {rule}": {"method": "ridge", "tune": rule} for rule in ("loo", "gcv", "path")
@@ -381,7 +250,20 @@ def files():
 
 def main():
     sections = {
-        f.__name__: f for f in (studies, methods, workers, start, shapes, plugins, growth, files)
+        f.__name__: f
+        for f in (
+            studies,
+            methods,
+            newer,
+            large,
+            procedures,
+            workers,
+            start,
+            shapes,
+            plugins,
+            growth,
+            files,
+        )
     }
     if not RSCRIPT:
         print("No Rscript was found, so R is left out. Set RSCRIPT.")

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from methods_support import MODERN, modern
-from support import ORACLES, close, oracle, sample
+from support import MODERN, ORACLES, close, modern, oracle, sample
 
 import hdreg_sim as hd
 from hdreg_sim.errors import InputError

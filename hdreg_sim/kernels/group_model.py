@@ -23,7 +23,7 @@ class Model(NamedTuple):
     members: Array  # (groups,)
     theta: Pointer  # (p,)
     residual: Pointer  # (rows,)
-    scratch: Pointer  # (p,)
+    scratch: Pointer  # (p or rows,)
     memory: Array  # behind the last three
 
 

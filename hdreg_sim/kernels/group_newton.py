@@ -33,6 +33,7 @@ TOLERANCE = 1e-10  # the last step, as a share of |theta|
 ENOUGH = 1e-9  # the same, where rounding allows no better
 NEGLIGIBLE = 1e3  # times the rounding of x'r: the error allowed where theta is nearly zero
 SLOW = 0.03  # a factor is renewed when a step is more than this share of the one before
+BENT = 0.1  # or when it moves a group by this share of its length, which alters its curvature
 STEPS = 60  # beside one for each member that may have to leave
 HALVINGS = 30
 
@@ -119,6 +120,19 @@ def _first_to_vanish(model: Model, system: System, m: int) -> tuple[float, int]:
 
 
 @helper
+def _bends(model: Model, system: System, m: int) -> bool:
+    """Whether the step would make some group's curvature unlike that in the factor."""
+    k = 0
+    for place in range(m):
+        g = model.members[place]
+        size, part = model.rank[g], at(system.step, k)
+        if size > 1 and math.sqrt(inner(part, part, size)) > BENT * norm(model, g):
+            return True
+        k += size
+    return False
+
+
+@helper
 def _try(model: Model, system: System, m: int, t: float, share: float, vanishing: int) -> bool:
     """Take this share of the step, with one group set to zero, unless the objective would rise."""
     rows, image = model.rows, at(system.image, 0)
@@ -184,10 +198,11 @@ def newton(model: Model, system: System, m: int, t: float) -> tuple[int, bool]:
         harmless = length <= max(ENOUGH * size, NEGLIGIBLE * noise) or least < SINGULAR
         if gradient <= noise and harmless:
             return m, True
+        bent = _bends(model, system, m)
         whole = _advance(model, system, m, t)
         if whole and length <= TOLERANCE * size:
             return m, True
-        stale, previous = not whole or length > SLOW * previous, length
+        stale, previous = bent or not whole or length > SLOW * previous, length
         if not whole:
             m = prune(model, m)
     return m, False

@@ -29,6 +29,7 @@ STAGE = 0.7  # t falls by at most this factor at once, so that the guess stays g
 NODES = 8  # the most solutions that a guess is extrapolated from
 APART = 0.999  # their t differ by this factor at least, or rounding would swamp the differences
 USUAL_SWEEPS = 16  # what descent needs on an easy problem
+DRIFT = 1e-12  # the rounding that the residual may gather, as a share of |z|
 MOST_SWEEPS = 20_000
 LARGEST_SYSTEM = 6000  # coordinates; its two matrices then take 0.6 GB
 ROUNDS = 100  # of admitting groups at one point; more would mean that rounding has made a cycle
@@ -92,6 +93,16 @@ def _reset_residual(model: Model, m: int, z: Array) -> None:
 
 
 @helper
+def _mend_residual(model: Model, m: int, z: Array) -> bool:
+    """Reset the residual, which a wild mix of sweeps can spoil. Returns whether it was sound."""
+    error, rows = model.scratch, model.rows
+    set_scaled(error, 1.0, model.residual, rows)
+    _reset_residual(model, m, z)
+    add_scaled(error, -1.0, model.residual, rows)
+    return dot(error, error, rows) <= DRIFT**2 * dot(at(z, 0), at(z, 0), len(z))
+
+
+@helper
 def _measure(model: Model, trail: Trail, m: int) -> None:
     """The pull on every group but the members, whose entries are zero."""
     for g in range(len(model.rank)):
@@ -126,7 +137,14 @@ def _sweeps_allowed(model: Model, system: System, m: int) -> int:
 
 @stage
 def _solve(
-    model: Model, trail: Trail, past: History, system: System, m: int, t: float, easy: bool
+    model: Model,
+    trail: Trail,
+    past: History,
+    system: System,
+    z: Array,
+    m: int,
+    t: float,
+    easy: bool,
 ) -> tuple[int, bool, bool]:
     """One point. Returns m, whether it was solved, and whether descent is still worth trying."""
     settled = m
@@ -135,7 +153,8 @@ def _solve(
         sweeps = _sweeps_allowed(model, system, m)
         solved = False
         if sweeps and (easy or sweeps == MOST_SWEEPS):
-            solved = easy = descend(model, past, m, t, sweeps)
+            converged = descend(model, past, m, t, sweeps)
+            solved = easy = _mend_residual(model, m, z) and converged
         else:
             sweep(model, settled, m, t)
         m = prune(model, m)
@@ -193,7 +212,7 @@ def _trace(
             t = max(goal, STAGE * t)
             m = _guess(model, trail, known, m, t)
             _reset_residual(model, m, z)
-            m, solved, easy = _solve(model, trail, past, system, m, t, easy)
+            m, solved, easy = _solve(model, trail, past, system, z, m, t, easy)
             if t < APART * trail.nodes[0]:
                 known = _remember(model, trail, known, t)
         _record(model, m, T, order, coef, point)

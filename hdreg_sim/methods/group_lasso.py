@@ -162,6 +162,7 @@ class GroupLasso(Penalised):
     def check_shape(self, setup: Setup) -> None:
         groups = self.with_terms(setup).terms
         super().check_shape(setup)
+        self.check_order(setup, "groups")
         weights = self.given_weights(setup)
         for columns in groups.values():
             other = next((j for j in columns if weights[j] != weights[columns[0]]), None)

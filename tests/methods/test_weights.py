@@ -208,7 +208,6 @@ def test_bad_settings_are_refused_by_name(method, settings, words):
 
 def test_the_newer_methods_serve_real_data_and_scikit_learn():
     names = ["adaptive_lasso", "garrote", "mcp", "scad", "scaled_lasso", "group_lasso"]
-    names = [name for name in names if name in METHODS]
     cli(
         "fit", "prostate", f"estimators=[{','.join(names)}]", "estimators.mcp.keep=[age]",
         "estimators.garrote.pilot=ols", "estimators.adaptive_lasso.pilot.lam=5", "--out", "o",

@@ -23,6 +23,7 @@ CASES = [
     ({"kind": "near_copy", "sd": 0.5}, 1 + np.diag([0, 0.25, 0.25])),
     ({"kind": "ar1", "rho": -0.7}, toeplitz((-0.7) ** np.arange(5))),
     ({"kind": "ar1", "rho": 0.5, "df": 9}, toeplitz(0.5 ** np.arange(5))),
+    ({"kind": "treatment", "share": 0.8}, np.array([[5, 2], [2, 1]])),
     ({"kind": "t", "df": 8}, np.eye(3)),
     ({"kind": "equicorrelated", "rho": -0.2}, 1.2 * np.eye(5) - 0.2),
     ({"kind": "blocks", "rho": 0.6, "size": 2}, block_diag(EQUAL, EQUAL, 1)),

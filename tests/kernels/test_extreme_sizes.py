@@ -53,10 +53,6 @@ def test_no_kernel_uses_memory_that_it_has_freed():
     """glibc gives large blocks back to the system at once, so such a use would be a crash."""
     script = """
 import numpy as np, hdreg_sim as hd
-
-METHODS = fitting_methods()
-
-
 rng = np.random.default_rng(0)
 X = rng.normal(size=(8, 40_000))
 assert hd.fit(X, X[:, 7] - X[:, 9], "swap", k=2).status == "ok"

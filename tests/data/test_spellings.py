@@ -32,7 +32,7 @@ def test_models_that_we_lack_are_named(formula, words):
 @pytest.mark.parametrize("form", ["%b %Y", "%B %Y", "%b-%Y"])
 def test_months_by_name_are_days(form):
     months = pd.date_range("2024-01-01", periods=6, freq="MS").repeat(2)
-    frame = pd.DataFrame({"month": months.strftime(form), "y": 2.0 * months.dayofyear})
+    frame = pd.DataFrame({"month": months.strftime(form), "y": 2.0 * months.day_of_year})
     frame.to_csv("months.csv", index=False)
     found = hd.compare("months.csv", response="y", estimators=["ols"], report=False)
     close(found.fits["ols"].coef, [2])

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import lzma
 import os
 import zlib
@@ -59,6 +60,11 @@ def read_text_and_encoding(
 
 def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
     return read_text_and_encoding(path, limit, encoding)[0]
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

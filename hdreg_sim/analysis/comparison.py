@@ -141,14 +141,16 @@ def estimator_table(fits: dict[str, Fit], held: HeldOut) -> Any:
     return pd.DataFrame(rows)
 
 
+def _tests_or_selects(fit: Fit) -> bool:
+    estimator = fit.estimator
+    if estimator.interval.exact_for_least_squares and not estimator.adjust:
+        return False  # ols.csv has those tests
+    return any(field in fit.estimate.record for field in (SE_DF, P_VALUE, SELECTED))
+
+
 def tests_table(fits: dict[str, Fit], coefficients: Any) -> Tables:
     """The slopes of the estimators that test or select for themselves, and borrow nothing."""
-    own = [
-        label
-        for label, fit in fits.items()
-        if fit.estimator.adjust or not fit.estimator.interval.exact_for_least_squares  # as ols.csv
-        if any(field in fit.estimate.record for field in (SE_DF, P_VALUE, SELECTED))
-    ]
+    own = [label for label, fit in fits.items() if _tests_or_selects(fit)]
     rows = coefficients[coefficients.estimator.isin(own) & coefficients.selected.notna()]
     rows = rows[(rows.selected == 1) | (rows.p_value < 1)]
     if own:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.calling import Caller, each_sample, joined
 from hdreg_sim.external.code import Code, Locate
-from hdreg_sim.external.targets import with_code
+from hdreg_sim.external.targets import OUR_KEYS, with_code
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.grid import Grid
@@ -16,8 +16,6 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import FoldSetting, folds_for_rows
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import parse
-
-OUR_KEYS = ("columns", "screen", "adjust", "interval")
 
 
 class OwnCode(Estimator):

@@ -9,7 +9,8 @@ from hdreg_sim.external.code import Code, Locate
 from hdreg_sim.external.r_code import RCode
 
 TARGET = "_target_"
-OF_ANY_TARGET = {"columns", "screen", "adjust", "interval", "redraw", "name"}
+OUR_KEYS = ("columns", "screen", "adjust", "interval")  # of an estimator
+OF_ANY_TARGET = {*OUR_KEYS, "redraw", "name"}
 OF_TUNING = {"tune_over", "whole_path", "tune", "folds", "holdout", "validation_rows", "sigma"}
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from hdreg_sim.errors import InputError, WrongForm
 from hdreg_sim.external.calling import Caller, each_sample, joined
 from hdreg_sim.external.code import Locate
-from hdreg_sim.external.estimator import OUR_KEYS, OwnCode
+from hdreg_sim.external.estimator import OwnCode
 from hdreg_sim.external.own_path import OwnPath
 from hdreg_sim.external.returned import is_taken
-from hdreg_sim.external.targets import with_code
+from hdreg_sim.external.targets import OUR_KEYS, with_code
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import DF

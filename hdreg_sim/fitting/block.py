@@ -134,6 +134,11 @@ class Block(Memo):
             rows=None if self.rows is None else some(self.rows),
         )
 
+    def as_part_of(self, n: int) -> "Block":
+        """The same rows, on which a penalty that was given for n rows is cut to their share."""
+        share = self.setup.share * self.setup.n / n
+        return replace(self, setup=replace(self.setup, share=share))
+
     def with_responses(self, sample: int, y: Array) -> "Block":
         """One sample's design, with each row of y as its response. Exceptions are recorded."""
         return replace(self.take(np.full(len(y), sample)), y=y, strict=False)

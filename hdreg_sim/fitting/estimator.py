@@ -112,6 +112,10 @@ class Estimator(Versioned):
         return {key: getattr(self, key) for key in self.nested}
 
     @property
+    def leaves_columns_out(self) -> bool:
+        return self.selects or bool(self.screen)
+
+    @property
     def has_p_values(self) -> bool:
         return self.interval.gives_p_values if self.interval.replaces_own else self.gives_interval
 

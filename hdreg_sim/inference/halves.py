@@ -1,7 +1,6 @@
 """Random halves of a sample's rows, and fits to them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -70,7 +69,7 @@ def selected_on(selector: Estimator, half: Block, n: int) -> tuple[Array, Array]
 
     As in a fold, a given penalty is multiplied by the half's share of the n rows.
     """
-    half = replace(half, setup=replace(half.setup, share=half.setup.share * half.setup.n / n))
+    half = half.as_part_of(n)
     record = _on_half(selector, half.setup).fit(half).record
     chosen = selected(record)
     succeeded = record.usable & np.isfinite(chosen).all(1)

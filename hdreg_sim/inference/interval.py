@@ -36,6 +36,17 @@ class Interval(Procedure):
             record[own] = values
 
 
+class AfterSelection(Interval):
+    """An interval on the columns that the estimator selects."""
+
+    def check(self, estimator: Estimator, setup: Setup) -> None:
+        super().check(estimator, setup)
+        if not estimator.leaves_columns_out:
+            raise InputError(
+                f"interval '{self.kind}' needs a method that selects; {estimator.method} does not"
+            )
+
+
 class NoInterval(Interval):
     """No interval."""
 

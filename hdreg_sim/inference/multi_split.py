@@ -54,7 +54,7 @@ class MultiSplit(Inferential):
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)
-        if not (self.selector.selects or self.selector.screen):
+        if not self.selector.leaves_columns_out:
             raise InputError(f"selector: must select, and {self.selector.method} does not")
         if self.splits * setup.p > MAX_NUMBERS:
             raise InputError(f"splits x p is more than the limit of {MAX_NUMBERS:,}")

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF
@@ -10,23 +9,16 @@ from hdreg_sim.fitting.implied import selected, with_contrasts
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.inference.interval import Interval
-from hdreg_sim.inference.selected_model import refit_on, residual_sum
+from hdreg_sim.inference.interval import AfterSelection
+from hdreg_sim.inference.selected_model import noise_variance, refit_on
 from hdreg_sim.inference.variances import functionals, standard_errors
 from hdreg_sim.kernels.compiler import Array
 
 
-class NaiveT(Interval):
+class NaiveT(AfterSelection):
     """The t interval of the selected model, as if it had been fixed. It under-covers."""
 
     title = "naive t interval after selection"
-
-    def check(self, estimator: Estimator, setup: Setup) -> None:
-        super().check(estimator, setup)
-        if not (estimator.selects or estimator.screen):
-            raise InputError(
-                f"interval '{self.kind}' needs a method that selects; {estimator.method} does not"
-            )
 
     def notes(self, estimator: Estimator) -> list[str]:
         return ["These t intervals ignore the selection, and do not hold their nominal level."]
@@ -40,7 +32,7 @@ def selected_model_t(full: Training, setup: Setup, support: Array) -> dict[Field
     """Least squares on the columns in `support` (items, p). A slope left out gets [0, 0]."""
     slopes, variance, size = refit_on(full, support)
     df = full.n - full.intercept - size
-    sigma2 = residual_sum(full, slopes) / np.where(df > 0, df, np.nan)
+    sigma2 = noise_variance(full, slopes, df)
     A, of_mean = functionals(full, setup)
     se = standard_errors(
         variance, of_mean + _quadratic_forms(full.Z, A, support[:, None]), sigma2, full

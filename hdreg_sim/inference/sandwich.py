@@ -28,11 +28,12 @@ def sandwich(block: Block, intercept: bool, kind: HC) -> dict[Field, Array]:
     """The coefficients are L'y, so their variances are sums of L_i^2 times those of the rows."""
     full, n = block.full(True, intercept), block.setup.n
     fit, Z, V = least_squares(full), full.standardise(block.X), full.directions
-    weights = Z @ V * full.spectrum.reciprocal(np.zeros((len(full), 1))).mT @ V.mT
+    over_eigenvalues = full.spectrum.reciprocal(np.zeros((len(full), 1))).mT
+    weights = ((Z @ V) * over_eigenvalues) @ V.mT  # Z (Z'Z)^-1
     leverage = intercept / n + (weights * Z).sum(2)
     slopes = weights / full.scale[:, None]
-    level = intercept / n - (slopes * full.mean[:, None, :-1]).sum(2, keepdims=True)
-    L = with_contrasts(np.concatenate([level, slopes], axis=2), block.setup.contrasts)
+    of_intercept = intercept / n - (slopes * full.mean[:, None, :-1]).sum(2, keepdims=True)
+    L = with_contrasts(np.concatenate([of_intercept, slopes], axis=2), block.setup.contrasts)
 
     residuals = block.y - full.mean[:, -1:] - (Z @ fit.slopes[:, :, None])[:, :, 0]
     df = fit.df_residual

@@ -21,8 +21,10 @@ def refit_on(full: Training, support: Array) -> tuple[Array, Array, Array]:
     return slopes[:, 0], variance[:, 0], size[:, 0]
 
 
-def residual_sum(full: Training, slopes: Array) -> Array:
-    return ((full.z - (full.Z @ slopes[:, :, None])[:, :, 0]) ** 2).sum(1) + full.rest
+def noise_variance(full: Training, slopes: Array, df: Array) -> Array:
+    """RSS / df, and NaN where there are no residual df."""
+    rss = ((full.z - (full.Z @ slopes[:, :, None])[:, :, 0]) ** 2).sum(1) + full.rest
+    return rss / np.where(df > 0, df, np.nan)
 
 
 def record_of(full: Training, support: Array) -> Record:

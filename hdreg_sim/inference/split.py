@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF, SELECTED, TARGET
 from hdreg_sim.fitting.record import Field, Record, Status, stack
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.halves import check_half, halves, selected_on
-from hdreg_sim.inference.interval import Interval
+from hdreg_sim.inference.interval import AfterSelection
 from hdreg_sim.inference.selected_model import (
     OWN_TARGET,
     as_terms,
+    noise_variance,
     own_target,
     refit_on,
-    residual_sum,
 )
 from hdreg_sim.kernels.compiler import Array
 
@@ -25,7 +24,7 @@ def t_tests(estimator: Estimator, block: Block, support: Array) -> Record:
     full = block.full(estimator.standardize, estimator.intercept)
     slopes, variance, size = refit_on(full, support)
     df = full.n - full.intercept - size
-    sigma2 = residual_sum(full, slopes) / np.where(df > 0, df, np.nan)
+    sigma2 = noise_variance(full, slopes, df)
     tested = support & (size == support.sum(1))[:, None]  # none, if some are aliased on these rows
     se = np.sqrt(variance * sigma2[:, None]) / full.scale
     found = {
@@ -36,17 +35,13 @@ def t_tests(estimator: Estimator, block: Block, support: Array) -> Record:
     return Record.of(found)
 
 
-class SampleSplit(Interval):
+class SampleSplit(AfterSelection):
     """Select on a random half of the rows; t intervals from least squares on the other half."""
 
     title = f"split-sample t interval, {OWN_TARGET}"
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         super().check(estimator, setup)
-        if not (estimator.selects or estimator.screen):
-            raise InputError(
-                f"interval '{self.kind}' needs a method that selects; {estimator.method} does not"
-            )
         check_half(setup, estimator.seeing_all())
 
     def notes(self, estimator: Estimator) -> list[str]:

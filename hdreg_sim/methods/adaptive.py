@@ -62,12 +62,11 @@ class Piloted(Lasso):
     def _pilot_slopes(self, block: Block, n: int, passed: Array) -> Array:
         """On the rows of one fold, out of n. `passed` (samples, p) marks the columns it may see."""
         pilot = self.pilot
-        if block.setup.n < n:
-            share = block.setup.share * block.setup.n / n
-            block = replace(block, setup=replace(block.setup, share=share))
         has_labels = isinstance(getattr(pilot, "folds", None), tuple)  # they follow each one's rows
-        if not has_labels and block.setup.n < n:
-            pilot = pilot.for_rows(np.arange(block.setup.n), block.setup)
+        if block.setup.n < n:
+            block = block.as_part_of(n)
+            if not has_labels:
+                pilot = pilot.for_rows(np.arange(block.setup.n), block.setup)
         if passed.all() and not has_labels:
             return _slopes(pilot, block)
         slopes = np.zeros(passed.shape)

@@ -108,7 +108,7 @@ class Keeping(Method):
         return super().reshapes or bool(self.keep)
 
     def kept(self, setup: Setup) -> tuple[int, ...]:
-        return parse(setup.find, self.keep or (), "keep")
+        return parse(setup.find, self.keep, "keep") if self.keep else ()
 
     def check_shape(self, setup: Setup) -> None:
         count, room = len(self.kept(setup)), setup.n - self.intercept

@@ -35,9 +35,8 @@ def _averaged(
     found, share = draws.ratio(sums_and_counts)
     of_terms = share[:, :-1]
     note = draws.interval
-    if (
-        not draws.has(TARGET) and ((of_terms > 0) & (of_terms < 1 - 1e-12)).any()
-    ):  # a share of 1 is rounded in pooling
+    sometimes_missing = (of_terms > 0) & (of_terms < 1 - 1e-12)  # pooling rounds a share of 1
+    if sometimes_missing.any() and not draws.has(TARGET):
         note += ", over the replicates in which the term was estimable"
     yield Measure(name, [*draws.terms[: of_terms.shape[1]], ALL], found, moment, note)
     yield Measure(name, *draws.by_truth(lambda chunk: values(chunk)[:, draws.slopes]), moment, note)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hdreg_sim.files import write_whole
+from hdreg_sim.files import file_checksum, write_whole
 from hdreg_sim.store.folder import fresh_folder
 
 LEDGER = ".written.json"
@@ -15,8 +15,7 @@ KEPT = "kept"  # the folder for files that had to make way
 def _checksum(content: bytes | Path) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()
-    with content.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_checksum(content)
 
 
 class Ledger:

@@ -1,23 +1,18 @@
 """The data files of a study. A kept config names their digests, and runs on no other data."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from hdreg_sim.errors import InputError
+from hdreg_sim.files import file_checksum
 
 DIGESTS = "data_digests"
 
 
 def digests_of(names: Iterable[str], folder: Path) -> dict[str, str]:
     """By name. The bundled data are no file of the user's, and have none."""
-    found = {}
-    for name in names:
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                found[name] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return found
+    return {name: file_checksum(folder / name)[:16] for name in names if (folder / name).is_file()}
 
 
 def check_digests(expected: Any, folder: Path, overridden: bool) -> None:

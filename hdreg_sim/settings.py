@@ -150,12 +150,19 @@ class Kinds(Generic[Model]):
     def longhand(self, data: Any) -> dict[str, Any]:
         return dict(data) if isinstance(data, Mapping) else self.shorthand(data)
 
+    def _default_serves(self, settings: Mapping[str, Any]) -> bool:
+        """Unless there is none, or some of the settings are another kind's."""
+        if self.default is None:
+            return False
+        others = settings.keys() - self.classes[self.default].__pydantic_fields__.keys()
+        return not any(others & kind.__pydantic_fields__.keys() for kind in self.classes.values())
+
     def build(self, data: Any) -> Any:
         if isinstance(data, BaseModel):
             return data
         settings = self.longhand(data)
         written = next((key for key in settings if str(key).lower() == "kind"), None)
-        if written is None and self.default is None:
+        if written is None and not self._default_serves(settings):
             raise InputError(f"needs a 'kind': one of {', '.join(self.classes)}")
         kind = named(self.what, settings.pop(written or "kind", self.default), self.classes)
         return self.classes[kind].model_validate({**settings, "kind": kind})

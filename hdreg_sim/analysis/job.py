@@ -107,6 +107,8 @@ class Analysis:
         self.estimators = builder.estimators(self.written, self.setup)
         for label, estimator in self.estimators.items():
             parse(refuse_ignored, estimator.ignored(), f"estimators.{label}")
+            if estimator.benchmark is not None:
+                refuse_ignored({f"estimators.{label}.benchmark": "outside a study"})
             if estimator.keeps_path:
                 raise InputError(
                     f"estimators.{label}: tune 'path' is for studies; paths.csv has every tuned "

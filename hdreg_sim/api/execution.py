@@ -61,6 +61,7 @@ def execute(
             precision.check_target(target, entry)
     with ExitStack() as stack:
         pool = stack.enter_context(open_pool(study))
+        out = study.out if out is None else out
         folder = new_folder(study.options.name) if out is None else Path(out)
         stack.enter_context(claimed(folder, "study"))
         again = command_line(*(words or [folder / "config.yaml"]), "--out", folder)

@@ -148,6 +148,8 @@ def fit(
         _add_validation(block, *validation)
     estimator = _estimator(method, settings)
     refuse_ignored(estimator.ignored())
+    if estimator.benchmark is not None:
+        refuse_ignored({"benchmark": "outside a study"})
     return FrameFit(estimator, block, dataset) if dataset else Fit(estimator, block)
 
 

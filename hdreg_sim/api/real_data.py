@@ -127,6 +127,8 @@ def configure(
         raise InputError(
             "a fit cannot sweep. For a grid, write a list, as in estimators.ridge.lam=[1,10]"
         )
+    if found.hydra.folders:
+        raise InputError(f"{next(iter(found.hydra.folders))} is for studies; use --out")
     config = resolved(found.config)
     for key, rival in (("formula", "response"), ("response", "formula")):
         if key in settings and rival not in settings:

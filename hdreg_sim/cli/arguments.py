@@ -23,6 +23,12 @@ other commands (each has its own --help):
 """
 EXITS = "exit codes: 0 done, 1 failed while running, 2 bad input, 130 interrupted"
 OUT = "the results folder (default: outputs/<name>/<time>)"
+HYDRA_FLAGS = {  # those that we lack
+    ("--info", "-i"): "--info: use `hdreg-sim list groups` and --cfg job",
+    ("--hydra-help",): "--hydra-help: use --help",
+    ("--run", "-r"): "--run: leave it out; '~sweep' runs a study without its sweep",
+    ("--experimental-rerun",): "--experimental-rerun: use `hdreg-sim DIR/config.yaml`",
+}
 SHOW = "print the composed settings, and stop"
 
 
@@ -47,7 +53,28 @@ def _run() -> argparse.ArgumentParser:
         action="store_true",
         help="list the scenarios, and forecast time, memory and disk",
     )
-    parser.add_argument("--cfg", choices=["job"], help=SHOW)
+    parser.add_argument("-c", "--cfg", metavar="job", help=SHOW)
+    parser.add_argument("--resolve", action="store_true", help="with --cfg: work out references")
+    parser.add_argument("-p", "--package", metavar="KEY", help="with --cfg: print only this key")
+    parser.add_argument("-cn", "--config-name", metavar="NAME", help="the study, as Hydra names it")
+    parser.add_argument(
+        "-cd",
+        "--config-dir",
+        "-cp",
+        "--config-path",
+        metavar="DIR",
+        help="look for the study, and for config groups, here too",
+    )
+    parser.add_argument(
+        "-sc",
+        "--shell-completion",
+        metavar="ACTION=SHELL",
+        help='as in: eval "$(hdreg-sim -sc install=bash)"',
+    )
+    for flags, advice in HYDRA_FLAGS.items():
+        parser.add_argument(
+            *flags, dest="instead", action="store_const", const=advice, help=argparse.SUPPRESS
+        )
     parser.add_argument(
         "-m",
         "--multirun",

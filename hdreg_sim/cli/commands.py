@@ -12,6 +12,7 @@ from hdreg_sim.cli.progress import watched
 from hdreg_sim.errors import InputError
 
 Words = Sequence[str]
+FOLDER_OVERRIDES = ("hydra.run.dir=", "hydra.sweep.dir=")  # they say what --out says
 
 
 def _say(*lines: Any) -> None:
@@ -45,8 +46,8 @@ def _present(results: Any) -> None:
     print(f"Results: {results.folder}", f"  {', '.join(names)}, and more", sep="\n")
 
 
-def run_command(arguments: Namespace, words: Words) -> None:
-    from hdreg_sim.study.definition import load_study
+def _study_and_overrides(arguments: Namespace) -> tuple[str, list[str]]:
+    from hdreg_sim.config.compose import DEFAULT_STUDY
 
     overrides = [
         word
@@ -54,12 +55,54 @@ def run_command(arguments: Namespace, words: Words) -> None:
         if ("=" in word or word.startswith("~")) and not os.path.isfile(word)
     ]
     named = [word for word in arguments.words if word not in overrides]
+    if arguments.config_name:
+        named.insert(0, arguments.config_name)
     if len(named) > 1:
         raise InputError(
             f"give one study, then overrides as key=value without spaces; '{named[1]}' is neither"
         )
+    if arguments.config_dir and Path(arguments.config_dir, "config.yaml").is_file():
+        named.append("config")
+    return named[0] if named else DEFAULT_STUDY, overrides
+
+
+def _check_flags(arguments: Namespace) -> None:
+    if arguments.instead:
+        raise InputError(arguments.instead)
+    if arguments.cfg not in (None, "job"):
+        raise InputError(f"--cfg {arguments.cfg}: Hydra's own settings are not kept; use --cfg job")
+    if not arguments.cfg and (arguments.resolve or arguments.package):
+        raise InputError("--resolve and --package need --cfg job")
+    for word in arguments.words:
+        if arguments.out and word.startswith(FOLDER_OVERRIDES):
+            raise InputError(f"give only one of --out and {word.partition('=')[0]}")
+
+
+def _complete(request: str) -> None:
+    from hdreg_sim.cli.arguments import COMMANDS
+    from hdreg_sim.config.completion import matches, script
+    from hdreg_sim.study.definition import OPTIONS, SETTINGS
+
+    action, _, shell = request.partition("=")
+    if action in ("install", "uninstall"):
+        script(action, shell)
+    elif action == "query":
+        print(*matches(os.environ.get("COMP_LINE", ""), [*OPTIONS, *SETTINGS], COMMANDS), sep="\n")
+    else:
+        raise InputError("--shell-completion takes install=SHELL or uninstall=SHELL")
+
+
+def run_command(arguments: Namespace, words: Words) -> None:
+    from hdreg_sim.study.definition import load_study
+
+    if arguments.shell_completion:
+        _complete(arguments.shell_completion)
+        return
+    _check_flags(arguments)
+    name, overrides = _study_and_overrides(arguments)
+    config_dir = Path(arguments.config_dir) if arguments.config_dir else None
     with watched("Checking the study") as watcher:
-        study = load_study(named[0] if named else "collinear", overrides)
+        study = load_study(name, overrides, config_dir=config_dir)
         if arguments.dry_run and not arguments.cfg:
             from hdreg_sim.cli.dry_run import dry_run
 
@@ -69,10 +112,12 @@ def run_command(arguments: Namespace, words: Words) -> None:
             from hdreg_sim.api.execution import execute
             from hdreg_sim.api.studies import StudyResults
 
-            command = [*named, *overrides] or ["collinear"]
+            command = [name, *(w for w in overrides if not w.startswith(FOLDER_OVERRIDES))]
+            if config_dir:
+                command += ["--config-dir", str(config_dir)]
             results = execute(study, arguments.out, command, watcher.progress, StudyResults)
     if arguments.cfg:
-        _print_config(study)
+        _print_config(study, arguments.resolve, arguments.package)
     elif arguments.dry_run:
         _show([table])
         print(*totals, sep="\n")
@@ -81,13 +126,23 @@ def run_command(arguments: Namespace, words: Words) -> None:
         _present(results)
 
 
-def _print_config(study: Any) -> None:
+def _print_config(study: Any, resolve: bool, key: str | None) -> None:
     """As a file in the current folder would have to say it."""
+    from hdreg_sim.config.keys import look_up
+    from hdreg_sim.config.references import has_reference, put
     from hdreg_sim.config.yaml_file import as_yaml
     from hdreg_sim.store.sources import as_seen_from
 
     sources = study.code_folder if study.sources else None
-    print(as_yaml(study.config | as_seen_from(Path.cwd(), study.data_folder, sources)), end="")
+    config = study.config | as_seen_from(Path.cwd(), study.data_folder, sources)
+    if resolve:
+        for place, value in study.agreed.items():
+            put(config, place, value)
+        if not has_reference(config) and "vars." not in repr(study.swept):
+            config.pop("vars", None)  # they would be refused, now that nothing refers to them
+    if key and look_up(config, key) is None:
+        raise InputError(f"--package: the study has no key {key}")
+    print(as_yaml(look_up(config, key) if key else config).removesuffix("...\n"), end="")
 
 
 def _size(plan: Sequence[Any]) -> str:

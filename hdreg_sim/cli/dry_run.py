@@ -18,7 +18,7 @@ from hdreg_sim.study.definition import Study
 def dry_run(study: Study, out: str | None) -> tuple[Table, list[str]]:
     """The table of scenarios, and the lines of totals."""
     wanted = [Wanted(own, own.settings.most_replicates) for own in study.scenarios]
-    store = Store(Path(out or os.devnull), {own.key for own in study.scenarios})
+    store = Store(Path(out or study.out or os.devnull), {own.key for own in study.scenarios})
     reopen_errors(store, wanted)
     tasks = missing_work(store, wanted)
     costs = forecast(tasks)

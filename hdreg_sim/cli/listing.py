@@ -10,6 +10,8 @@ from hdreg_sim.cli.terminal import Terminal
 from hdreg_sim.config.groups import GROUPS, options
 from hdreg_sim.config.yaml_file import read_yaml
 from hdreg_sim.dgp.catalogue import DESIGNS, NOISES, SLOPES
+from hdreg_sim.dgp.margins import MARGINS
+from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import unknown
 from hdreg_sim.estimators.catalogue import METHODS, PRESETS, all_rules
 from hdreg_sim.fitting.rules import RULES, Rule
@@ -20,6 +22,7 @@ from hdreg_sim.study.options import BACKENDS
 
 CLASSES: dict[str, Any] = {
     "designs": DESIGNS,
+    "margins": MARGINS.classes,
     "slopes": SLOPES,
     "noise": NOISES,
     "methods": METHODS,
@@ -64,6 +67,8 @@ def _settings(kind: Any) -> dict[str, str]:
             found[name] = f"default {kind.nested[name]}"
         elif field.is_required():
             found[name] = "required"
+        elif isinstance(field.default, Part):
+            found[name] = f"default {field.default.kind}"
         elif field.default_factory or field.default is None:
             found[name] = "optional"
         else:

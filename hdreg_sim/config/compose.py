@@ -4,19 +4,22 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from hdreg_sim.config.axes import Axes
 from hdreg_sim.config.editing import Change, Editor, labelled, left_out
-from hdreg_sim.config.groups import Library, options
+from hdreg_sim.config.groups import PART_GROUPS, Library, options
+from hdreg_sim.config.hydra_settings import HydraSettings, is_hydra
 from hdreg_sim.config.keys import Config, delete, leaves, rivals
 from hdreg_sim.config.overrides import Override, parse_overrides
 from hdreg_sim.config.references import resolved_in, with_environment
 from hdreg_sim.config.yaml_file import read_yaml
-from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.errors import InputError, some, unknown
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
+DEFAULT_STUDY = "collinear"
 MAIN_ESTIMATORS = ["ols", "ridge", "lasso", "elastic_net", "pcr", "pls"]
 
 
@@ -28,6 +31,7 @@ class Composed:
     folder: Path  # of the data files
     written: Config  # as it was before the overrides
     overridden: list[str]  # the single settings that they gave one value
+    hydra: HydraSettings
 
 
 def plain(value: Any) -> Any:
@@ -53,13 +57,19 @@ def _read(file: Path) -> Config:
     return {"name": file.stem} | {key.lower(): value for key, value in read_yaml(file).items()}
 
 
-def _open(source: StudySource, group: str) -> tuple[Config, Path]:
+def _open(source: StudySource, group: str, config_dir: Path | None) -> tuple[Config, Path]:
     if isinstance(source, Mapping):
         return {"name": group, **plain(source)}, Path.cwd()
     path, bundled = Path(source), options(group)
-    for file in (path, Path(f"{path}.yaml"), Path(f"{path}.yml")):
+    places = [(path, path.parent)]  # each with the folder of its groups
+    if config_dir:
+        if not config_dir.is_dir():
+            raise InputError(f"--config-dir: there is no folder {config_dir}")
+        places = [(config_dir / path, config_dir), (config_dir / group / path, config_dir), *places]
+    for (stem, home), suffix in product(places, ("", ".yaml", ".yml")):
+        file = Path(f"{stem}{suffix}")
         if os.path.isfile(file):
-            return _read(file), file.resolve().parent
+            return _read(file), home.resolve() if home == config_dir else file.resolve().parent
     if str(source) in bundled:
         return _read(bundled[str(source)]), Path.cwd()
     if path.suffix or len(path.parts) > 1:
@@ -67,32 +77,54 @@ def _open(source: StudySource, group: str) -> tuple[Config, Path]:
     raise unknown(group, source, bundled)
 
 
-def _with_defaults(body: Config, editor: Editor) -> Config:
+def _taken_from(defaults: Any) -> list[Change]:
+    """The entries that choose a part of `dgp`, or one of Hydra's own groups.
+
+    Hydra would merge a new kind with the settings of the old one.
+    """
+    taken = []
+    for entry in list(defaults) if isinstance(defaults, list) else ():
+        if isinstance(entry, dict) and len(entry) == 1:
+            ((group, name),) = entry.items()
+            group = group.removeprefix("override ").lstrip("/")
+            if group in PART_GROUPS or group.startswith("hydra/"):
+                taken.append((group.replace("/", "."), name))
+                defaults.remove(entry)
+    return taken
+
+
+def _with_defaults(body: Config, editor: Editor, hydra: HydraSettings) -> Config:
     defaults = body.pop("defaults", None) or []
+    taken = _taken_from(defaults)
     mine_first = isinstance(defaults, list) and "_self_" in defaults[:-1]
     if isinstance(defaults, list):
         defaults = [entry for entry in defaults if entry != "_self_"]
     config = editor.library.compose(defaults) if defaults else {}
     config = {key.lower(): value for key, value in config.items()}
+    for key, name in taken:
+        if is_hydra(key):
+            hydra.add({key.removeprefix("hydra."): name})
+        else:
+            editor.assign(config, key, name)
+    hydra.add(body.pop("hydra", None))
     if mine_first:
         config, body = body, config
     if config.get("estimators"):
         config["estimators"] = labelled(config["estimators"])
+    inherited = Axes.taken_from(config)
     for key, value in body.items():
         if key in ("sweep", "cases"):
+            getattr(inherited, key).clear()
             config[key] = value
         elif value is not None:
+            inherited.make_room(config, Override(key, [value]))
             editor.assign(config, key, value)
     config.setdefault("estimators", labelled(MAIN_ESTIMATORS))
-    return with_environment(config)
+    return with_environment(config | inherited.as_config())
 
 
 def _chosen_study(source: StudySource, overrides: list[Override]) -> StudySource:
     for override in overrides:
-        if override.key.split(".")[0] == "hydra":
-            raise InputError(
-                f"{override.key}: Hydra's own settings have no effect; see --out and n_jobs"
-            )
         if override.key == "study":
             if len(override.values) != 1:
                 raise InputError(
@@ -102,25 +134,41 @@ def _chosen_study(source: StudySource, overrides: list[Override]) -> StudySource
     return source
 
 
+def _with_values(override: Override, library: Library) -> Override:
+    if not override.glob:
+        return replace(override, values=with_environment(override.values))
+    choices = library.choices(override.key)
+    if not choices:
+        raise InputError(f"{override.key}: glob() needs a group or a kind; list the values as a,b")
+    if values := override.glob(choices):
+        return replace(override, values=values)
+    raise InputError(f"{override.key}: glob() matches none of {some(choices, 40)}")
+
+
 def composed(
-    source: StudySource, texts: Sequence[str], group: str = "study", extra: Config | None = None
+    source: StudySource,
+    texts: Sequence[str],
+    group: str = "study",
+    extra: Config | None = None,
+    config_dir: Path | None = None,
 ) -> Composed:
     overrides = parse_overrides([texts] if isinstance(texts, str) else texts)
-    body, home = _open(_chosen_study(source, overrides), group)
+    body, home = _open(_chosen_study(source, overrides), group, config_dir)
 
     def place(key: str, usual: Path) -> Path:
         given = resolved_in(body, key, body.pop(key, None))
         return usual if given is None else (home / str(given)).resolve()
 
     folder = place("folder", home.resolve())
-    editor = Editor(Library(place("sources", folder)))
-    written = editor.apply(_with_defaults(body, editor), (extra or {}).items())
+    editor, hydra = Editor(Library(place("sources", folder), config_dir)), HydraSettings()
+    written = editor.apply(_with_defaults(body, editor, hydra), (extra or {}).items())
     gathered = _Gathered(written, Axes.taken_from(written), editor)
-    for override in overrides:
+    for override in hydra.as_ours(overrides):
         if override.key != "study":
-            gathered.add(replace(override, values=with_environment(override.values)))
+            gathered.add(_with_values(override, editor.library))
     config = gathered.applied()
-    return Composed(config, gathered.axes, editor, folder, written, gathered.single_settings())
+    overridden = gathered.single_settings()
+    return Composed(config, gathered.axes, editor, folder, written, overridden, hydra)
 
 
 class _Gathered:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from hdreg_sim.config.groups import GROUPS, Library
+from hdreg_sim.config.groups import GROUPS, PART_GROUPS, Library
 from hdreg_sim.config.keys import (
     SELECTORS,
     Config,
@@ -94,7 +94,10 @@ class Editor:
                 return
             if key == "dgp":
                 raise unknown("dgp", value, self.library.options(key))
-        if key == "estimators":
+        is_part = key.replace(".", "/") in PART_GROUPS and isinstance(value, str)
+        if is_part and (found := self.library.option(key.replace(".", "/"), value)):
+            _parent(config, key.split("."))[key.split(".")[1]] = found
+        elif key == "estimators":
             config[key] = labelled(value, config.get(key))
         else:
             _set(config, split(config, key), value, self.library.folder)
@@ -122,7 +125,7 @@ def _set(config: Config, path: list[str], value: Any, folder: Path) -> None:
     if isinstance(node, list):
         node[_place(node, name, path)] = value
         return
-    is_part = parents == ["dgp"] and "_target_" not in node  # and not a generator's argument
+    is_part = parents[:1] == ["dgp"] and "_target_" not in node  # and not a plug-in's argument
     if is_part and kinds_at(path) and isinstance(value, str):
         value = {"kind": value}
     merges = isinstance(node.get(name), dict) and parents != ["contrasts"]  # weights never add up

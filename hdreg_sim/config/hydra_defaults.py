@@ -1,5 +1,6 @@
 """Hydra's composition of a defaults list, from files that are read as a study file is."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from hdreg_sim.config.calc import bracketed
+from hdreg_sim.config.keys import kinds_at
+from hdreg_sim.config.references import put, references
 from hdreg_sim.config.yaml_file import read_yaml, yaml_text
 from hdreg_sim.errors import InputError
 
@@ -26,10 +30,24 @@ NAME = "hdreg_sim_defaults"
 _ONE_HYDRA = threading.Lock()  # Hydra's state is global
 
 
+def _as_parent(study: dict[str, Any]) -> dict[str, Any]:
+    """A study that is inherited still takes its groups from the top folder."""
+
+    def absolute(entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        return {re.sub(r"^(\w+ )?/?", r"\1/", group): name for group, name in entry.items()}
+
+    if isinstance(study.get("defaults"), list):
+        return {**study, "defaults": list(map(absolute, study["defaults"]))}
+    return study
+
+
 class StudyFiles(ConfigSource):
     """A folder of configs. Hydra's own source would read them as YAML 1.1, where 050 is forty."""
 
     read: ClassVar[list[Path]] = []
+    bundled: ClassVar[Path]
 
     @staticmethod
     def scheme() -> str:
@@ -40,13 +58,29 @@ class StudyFiles(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         file = self._file(config_path)
-        self.read.append(file)
+        header: dict[str, str | None] = {"package": None}
+        if file.is_file():
+            self.read.append(file)
+            settings, header = read_yaml(file), self._get_header_dict(yaml_text(file))
+        else:
+            settings = {"kind": self._kind(config_path)}
+        if Path(config_path).parts[0] == "study":
+            header["package"] = header["package"] or "_global_"
+            settings = _as_parent(settings)
+        for place, text in list(references(settings)):
+            put(settings, place, bracketed(text))  # Hydra checks their grammar
         return ConfigResult(
             provider=self.provider,
             path=self.full_path(),
-            config=OmegaConf.create(read_yaml(file)),
-            header=self._get_header_dict(yaml_text(file)),
+            config=OmegaConf.create(settings),
+            header=header,
         )
+
+    def _kind(self, config_path: str) -> str | None:
+        """Among the bundled files, each kind of design, slopes or noise stands for one."""
+        *group, name = config_path.removesuffix(".yaml").split("/")
+        kinds = kinds_at(group) if self.path == str(self.bundled) else None
+        return name if kinds and name in kinds.classes else None
 
     def available(self) -> bool:
         return self.is_group("")
@@ -55,7 +89,7 @@ class StudyFiles(ConfigSource):
         return Path(self.path, config_path).is_dir()
 
     def is_config(self, config_path: str) -> bool:
-        return self._file(config_path).is_file()
+        return self._file(config_path).is_file() or bool(self._kind(config_path))
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         names: list[str] = []
@@ -89,7 +123,7 @@ def compose_defaults(defaults: list[Any], folders: list[Path], read: list[Path])
     node = {"defaults": [*defaults, "_self_"], "hydra": {"searchpath": places}}
     try:
         with _borrowed_hydra():
-            StudyFiles.read = read
+            StudyFiles.read, StudyFiles.bundled = read, folders[-1]
             ConfigStore.instance().store(name=NAME, node=node)
             composed = OmegaConf.to_container(hydra.compose(NAME))
     except (HydraException, OmegaConfBaseException, ValueError) as error:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hdreg_sim.dgp.catalogue import PARTS
+from hdreg_sim.dgp.catalogue import NOISES, PARTS
+from hdreg_sim.dgp.margins import MARGINS
 from hdreg_sim.dgp.noise import SCALES
 from hdreg_sim.estimators.catalogue import METHODS
 from hdreg_sim.inference.catalogue import INTERVALS
-from hdreg_sim.settings import Kinds
+from hdreg_sim.settings import Kinds, spelt
 
 Config = dict[str, Any]
 SELECTORS = ("kind", "method", "_target_")  # they say what a mapping's other keys are settings of
@@ -53,6 +54,8 @@ def kinds_at(path: list[str]) -> Kinds[Any] | None:
     """What a `kind` under this path chooses among."""
     if len(path) == 2 and path[0] == "dgp":
         return PARTS.get(path[1])
+    if path == ["dgp", "design", "margin"]:
+        return MARGINS
     if len(path) == 3 and path[0] == "estimators" and path[2] == "interval":
         return INTERVALS
     return None
@@ -75,7 +78,9 @@ def rivals(config: Config, key: str) -> list[str]:
     """The keys that say the same thing in another way, and so give way to this one."""
     *parents, name = split(config, key)
     if parents == ["dgp", "noise"]:
-        group = set(SCALES)
+        noise = node_at(config, parents)
+        kind = noise.get("kind") if isinstance(noise, dict) else noise
+        group = set(getattr(NOISES.get(spelt(kind)), "scales", SCALES))
     elif is_our_estimator(config, parents):
         group = point_settings()
     else:

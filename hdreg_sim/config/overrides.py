@@ -1,6 +1,6 @@
 """Hydra's override grammar, read into plain values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -16,13 +16,14 @@ class Override:
     values: list[Any]  # empty to delete the key
     sweeps: bool = False
     adds: bool = False
+    glob: Callable[[list[str]], list[str]] | None = None  # picks the values from a group's options
 
 
 def parse_overrides(texts: Sequence[str]) -> list[Override]:
     if not texts:
         return []
     from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.core.override_parser.types import QuotedString, ValueType
+    from hydra.core.override_parser.types import Glob, QuotedString
     from hydra.errors import HydraException
 
     def plain(value: Any) -> Any:
@@ -41,7 +42,9 @@ def parse_overrides(texts: Sequence[str]) -> list[Override]:
                 found.append(Override(key, []))
             elif not override.is_sweep_override():
                 found.append(Override(key, [plain(override.value())], adds=override.is_add()))
-            elif override.value_type not in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
+            elif isinstance(pattern := override.value(), Glob):
+                found.append(Override(key, [], True, override.is_add(), pattern.filter))
+            elif not override.is_interval_sweep():
                 values = list(islice(override.sweep_iterator(), MAX_SCENARIOS + 1))
                 if not values:
                     raise InputError(f"override '{text}' has no values")

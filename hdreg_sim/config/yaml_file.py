@@ -91,6 +91,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
             else ""
         )
         hint = ". Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        if "got '{'" in str(error.problem) and "${" in text:
+            hint = '. Inside {} or [], put double quotes around a reference: "${dgp.n}"'
         raise InputError(f"{path}{line}: {error.problem}{begun}{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         if isinstance(error, InputError):

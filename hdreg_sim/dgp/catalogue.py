@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from hdreg_sim.dgp import coefficients, design, given_rows, noise, treatment
+from hdreg_sim.dgp import coefficients, design, given_rows, noise, normal, spectrum, treatment
 from hdreg_sim.settings import Kinds
 
 DESIGNS: dict[str, type[design.Design]] = {
-    "gaussian": design.Gaussian,
+    "gaussian": normal.Gaussian,
     "uniform": design.Uniform,
-    "near_copy": design.NearCopy,
-    "ar1": design.AR1,
-    "equicorrelated": design.Equicorrelated,
-    "blocks": design.Blocks,
-    "factors": design.Factors,
-    "covariance": design.Covariance,
-    "t": design.Student,
+    "near_copy": normal.NearCopy,
+    "ar1": normal.AR1,
+    "equicorrelated": normal.Equicorrelated,
+    "blocks": normal.Blocks,
+    "factors": normal.Factors,
+    "covariance": normal.Covariance,
+    "spectrum": spectrum.Spectrum,
+    "t": normal.Student,
     "treatment": treatment.Treatment,
     "matrix": given_rows.GivenMatrix,
     "one_way": given_rows.OneWay,
@@ -29,7 +30,10 @@ SLOPES: dict[str, type[coefficients.Slopes]] = {
     "spread": coefficients.Spread,
     "linear": coefficients.Linear,
     "decay": coefficients.Decay,
+    "power": coefficients.Power,
     "normal": coefficients.Normal,
+    "uniform": coefficients.Uniform,
+    "laplace": coefficients.Laplace,
     "fitted": coefficients.Fitted,
 }
 NOISES: dict[str, type[noise.Noise]] = {
@@ -39,6 +43,7 @@ NOISES: dict[str, type[noise.Noise]] = {
     "skewed": noise.Skewed,
     "contaminated": noise.Contaminated,
     "heteroscedastic": noise.Heteroscedastic,
+    "ar1": noise.Autocorrelated,
     "residuals": noise.Residuals,
 }
 
@@ -53,7 +58,7 @@ def _slopes_in_short(data: Any) -> dict[str, Any]:
 
 # By their keys under `dgp`.
 PARTS: dict[str, Kinds[Any]] = {
-    "design": Kinds("design", DESIGNS),
+    "design": Kinds("design", DESIGNS, default="gaussian"),
     "beta": Kinds("kind of slopes", SLOPES, shorthand=_slopes_in_short),
     "noise": Kinds("noise", NOISES, default="gaussian"),
 }

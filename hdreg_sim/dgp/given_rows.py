@@ -22,8 +22,6 @@ class GivenRows(Design):
 
     resample: bool = False
 
-    continuous = False
-
     def population(self) -> tuple[Array, Array]:
         """The distinct rows, and how often each occurs."""
         raise NotImplementedError
@@ -113,7 +111,7 @@ class OneWay(GivenRows):
     def names(self, p: int) -> tuple[str, ...]:
         return tuple(f"A{level + 2}" for level in range(p))
 
-    def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
+    def terms(self, p: int) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
         return {"A": list(range(len(self._population[1]) - 1))}, []
 
 
@@ -133,8 +131,8 @@ class Ancova(OneWay):
     def names(self, p: int) -> tuple[str, ...]:
         return (*super().names(p - 1), "x")
 
-    def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
-        return super().terms()[0] | {"x": [len(self._population[1]) - 1]}, []
+    def terms(self, p: int) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
+        return super().terms(p)[0] | {"x": [len(self._population[1]) - 1]}, []
 
     def draw(self, rng: Generator, count: int, n: int, p: int) -> Array:
         X = super().draw(rng, count, n, p)
@@ -190,7 +188,7 @@ class TwoWay(GivenRows):
         )
         return (*A, *B, *(f"{a}:{b}" for b in B for a in A))[:p]
 
-    def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
+    def terms(self, p: int) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
         a, b = self._cells().shape
         terms = {"A": list(range(a - 1)), "B": list(range(a - 1, a + b - 2))}
         if not self.interaction:
@@ -233,5 +231,5 @@ class RealRows(GivenRows, Source):
     def names(self, p: int) -> tuple[str, ...]:
         return self._rows.names
 
-    def terms(self) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
+    def terms(self, p: int) -> tuple[dict[str, list[int]], list[tuple[str, str]]]:
         return self._rows.terms, self._rows.needs

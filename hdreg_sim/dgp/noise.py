@@ -1,14 +1,16 @@
-"""The errors. Every kind has mean 0, and its variance is set by `sd`, `snr` or `r2`."""
+"""The errors. Every kind is centred at 0, and its variance is set by `sd`, `snr` or `r2`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from hdreg_sim.dgp.design import Array
+from hdreg_sim.dgp.design import Array, Correlation
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
+from hdreg_sim.kernels.sampling import autoregress
 from hdreg_sim.settings import Count, NonNegative, Positive, Probability, Real, Several
 from hdreg_sim.streams import Streams
 
@@ -20,12 +22,13 @@ class Noise(Part):
     snr: Positive | None = None
     r2: Probability | None = None
 
-    equal_variances: ClassVar[bool] = True
+    scales: ClassVar[tuple[str, ...]] = SCALES
+    spherical: ClassVar[bool] = True  # uncorrelated, and of one variance
     normal: ClassVar[bool] = False  # independent, of one variance
 
     @model_validator(mode="after")
     def _one_scale(self) -> Self:
-        self.at_most_one(*SCALES)
+        self.at_most_one(*self.scales)
         return self
 
     @property
@@ -53,6 +56,10 @@ class Noise(Part):
     def relative_sd(self, X: Array) -> Array | float:
         return 1.0
 
+    def whitened(self, L: Array, X: Array) -> Array:
+        """F with F'F the covariance of e L, for L (n, k) and one sample's errors at sigma = 1."""
+        return L * np.reshape(self.relative_sd(X[None]), (-1, 1))
+
     def errors(
         self, streams: Streams, purpose: str, replicates: range, X: Array, mean: Array, sd: Array
     ) -> Array:
@@ -71,14 +78,40 @@ class NormalNoise(Noise):
 class StudentNoise(Noise):
     """Student t errors on `df` degrees of freedom."""
 
-    df: Annotated[float, Field(gt=2)] = 5.0
+    df: Annotated[float, Field(ge=0.5)] = 5.0  # fewer would draw errors whose squares overflow
+    scale: Positive | None = None
+
+    scales = (*SCALES, "scale")
+    defining = ("scale",)
+    remarks: ClassVar[Mapping[str, str]] = {"scale": "They are `scale` times a standard t."}
 
     @property
     def moments_below(self) -> float:
         return self.df
 
+    def check(self, p: int) -> None:
+        if self.df <= 2 and (given := self.given(*SCALES)):
+            raise InputError(
+                f"at df = {self.df:g} there is no variance; give scale, not {given[0]}"
+            )
+
+    def variance(self, signal: Array) -> Array:
+        if self.df <= 2:
+            return np.full(len(signal), np.nan)
+        if self.scale:
+            return np.full(len(signal), self.scale**2 * self.df / (self.df - 2))
+        return super().variance(signal)
+
     def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
-        return rng.standard_t(self.df, shape) * np.sqrt(1 - 2 / self.df)
+        errors = rng.standard_t(self.df, shape)
+        return errors * np.sqrt(1 - 2 / self.df) if self.df > 2 else errors
+
+    def errors(
+        self, streams: Streams, purpose: str, replicates: range, X: Array, mean: Array, sd: Array
+    ) -> Array:
+        if self.df <= 2:
+            sd = np.full(sd.shape, self.scale or 1.0)
+        return super().errors(streams, purpose, replicates, X, mean, sd)
 
 
 class Laplace(Noise):
@@ -105,12 +138,25 @@ class Contaminated(Noise):
 
     share: Probability = 0.05
     scale: Positive = 10.0
+    adds: bool = False
+
+    defining = ("scale",)
+    remarks: ClassVar[Mapping[str, str]] = {
+        "adds": "With `adds`, the sd or ratio is that of the clean errors alone."
+    }
+
+    @property
+    def _inflation(self) -> float:
+        return 1 + self.share * (self.scale**2 - 1)
+
+    def variance(self, signal: Array) -> Array:
+        return super().variance(signal) * (self._inflation if self.adds else 1.0)
 
     def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
         errors = rng.standard_normal(shape) * np.where(
             rng.random(shape) < self.share, self.scale, 1
         )
-        return errors / np.sqrt(1 + self.share * (self.scale**2 - 1))
+        return errors / np.sqrt(self._inflation)
 
 
 class Heteroscedastic(Noise):
@@ -122,7 +168,7 @@ class Heteroscedastic(Noise):
     column: Count = 1
     strength: Annotated[float, Field(ge=-10, le=10)] = 0.5
 
-    equal_variances = False
+    spherical = False
 
     def check(self, p: int) -> None:
         if self.column > p:
@@ -134,6 +180,27 @@ class Heteroscedastic(Noise):
         power = self.strength * x / np.where(spread > 0, spread, 1.0)
         sd = np.exp(power - power.max(1, keepdims=True))
         return sd / np.sqrt((sd**2).mean(1, keepdims=True))
+
+
+class Autocorrelated(Noise):
+    """Normal errors whose correlation between rows i and j is `rho`^|i - j|."""
+
+    rho: Correlation = 0.5
+
+    spherical = False
+
+    def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:
+        errors = rng.standard_normal(shape)
+        autoregress(errors, self.rho, np.sqrt(1 - self.rho**2))
+        return errors
+
+    def whitened(self, L: Array, X: Array) -> Array:
+        """Innovation i reaches each later row j as rho^(j - i)."""
+        reach = L[::-1].T.copy()
+        autoregress(reach, self.rho, 1.0)
+        F = reach.T[::-1]
+        F[1:] *= np.sqrt(1 - self.rho**2)
+        return F
 
 
 class Residuals(Noise):

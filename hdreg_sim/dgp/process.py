@@ -11,6 +11,7 @@ from hdreg_sim.dgp.coefficients import Slopes
 from hdreg_sim.dgp.design import Array, Design
 from hdreg_sim.dgp.noise import Noise
 from hdreg_sim.dgp.part import Part
+from hdreg_sim.dgp.with_margin import with_margin
 from hdreg_sim.errors import InputError
 from hdreg_sim.memo import Memo
 from hdreg_sim.settings import Count, Real, Settings, digest, parse
@@ -44,7 +45,7 @@ class Truth:
     """One row for each replicate, or one for all."""
 
     coef: Array  # the intercept, then the slopes
-    sigma2: Array
+    sigma2: Array  # NaN if it is unknown, or does not exist
     signal: Array  # the variance of x'beta; NaN if the design's is unknown
 
 
@@ -61,12 +62,13 @@ class Process:
 
     def __init__(self, settings: ProcessSettings, seed: int, common: bool = False) -> None:
         self.parts = settings.parts
-        self.design, self.beta, self.noise = settings.design, settings.beta, settings.noise
+        self.design = with_margin(settings.design)
+        self.beta, self.noise = settings.beta, settings.noise
         self.intercept = settings.intercept or 0.0
         self.n, self.p = self._shape(settings)
         self.fixed = settings.fixed_design or self.design.constant
         parse(lambda part: part.check(self.n, self.p), self.design, "dgp.design")
-        parse(self.beta.check, self.p, "dgp.beta")
+        parse(self.beta.check_all, self.p, "dgp.beta")
         parse(self.noise.check, self.p, "dgp.noise")
         identities = [part.identity() for part in self.parts]
         self.identity = digest(self.n, self.p, self.intercept, self.fixed, *identities)
@@ -127,13 +129,18 @@ class Process:
 
     def truth(self, replicates: range) -> Truth:
         if not self.beta.varies:
-            return self._memo.once("truth", lambda: self._truth(self.coefficients()))
+            return self._memo.once("truth", lambda: self.truth_of(self.coefficients()))
         slopes = self.streams.draw(
             "beta", replicates, self.p, lambda rng, count: self.beta.draw(rng, count, self.p)
         )
-        return self._truth(np.insert(slopes, 0, self.intercept, axis=1))
+        return self.truth_of(np.insert(slopes, 0, self.intercept, axis=1))
 
-    def _truth(self, coef: Array) -> Truth:
+    def first_support(self) -> tuple[int, ...]:
+        """The columns whose true slope is not zero in the first replicate."""
+        truth = self.draw(range(1)).truth if self.design.whole else self.truth(range(1))
+        return tuple(np.flatnonzero(truth.coef[0, 1:]).tolist())
+
+    def truth_of(self, coef: Array) -> Truth:
         signal = np.full(len(coef), np.nan)
         if self.design.known_moments:
             slopes = np.ascontiguousarray(coef[:, 1:])

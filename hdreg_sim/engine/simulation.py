@@ -1,5 +1,6 @@
 """Draw a block of replicates and fit estimators to it. Everything that is stored is made here."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hdreg_sim.dgp.process import Samples
 from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block, Oracle, random_order
-from hdreg_sim.fitting.estimator import Estimate, Predictor
+from hdreg_sim.fitting.estimator import Estimate, Estimator, Predictor
 from hdreg_sim.fitting.fields import COEF, IN_SAMPLE_LOSS, LOSS, RSS, SIGMA2, SIGNAL, TRUE_COEF
 from hdreg_sim.fitting.record import Field, Record, Status, stack
 from hdreg_sim.kernels.compiler import Array
@@ -57,7 +58,7 @@ class Simulation:
         """A row for each replicate and point. A numerical error is charged to its replicate."""
         try:
             with np.errstate(all="ignore"):
-                return self._scored(job.estimator.fit(self.block))
+                return self._scored(self._estimate(job.estimator))
         except Exception as error:
             if self.block.strict:
                 raise
@@ -68,6 +69,22 @@ class Simulation:
                 return failed_record(self.scenario, job, describe(error))
         singles = (Simulation(self.scenario, range(r, r + 1)) for r in self.replicates)
         return stack([single.fit(job) for single in singles])
+
+    def _estimate(self, estimator: Estimator) -> Estimate:
+        """One that is told the support gets each replicate's own."""
+        block = self.block
+        if not (block.setup.slopes_vary and estimator.uses_support(block.setup)):
+            return estimator.fit(block)
+        active = self.samples.truth.coef[:, 1:] != 0
+        changes = 1 + np.flatnonzero((active[1:] != active[:-1]).any(1))
+        records, predictors = [], {}
+        for alike in np.split(np.arange(len(block)), changes):
+            support = tuple(np.flatnonzero(active[alike[0]]).tolist())
+            some = replace(block.take(alike), setup=replace(block.setup, support=support))
+            found = estimator.fit(some)
+            records.append(found.record)
+            predictors.update({alike[row]: own for row, own in (found.predictors or {}).items()})
+        return Estimate(stack(records), predictors=predictors)
 
     def _scored(self, estimate: Estimate) -> Record:
         """Add what metrics need of the samples, so that they never have to be drawn again."""

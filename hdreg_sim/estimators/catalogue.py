@@ -99,8 +99,8 @@ def _procedure(settings: dict[str, Any], kind: type[Estimator]) -> Procedure:
 def _nested(usual: str, written: Any, outer: dict[str, Any], locate: Locate) -> Estimator:
     """An estimator inside another. It has no interval, and centres and scales as the outer one."""
     settings = longhand(written)
-    if "interval" in settings:
-        raise InputError("has no use for an 'interval'; remove it")
+    for key in settings.keys() & {"interval", "benchmark"}:
+        raise InputError(f"has no use for '{key}'; remove it")
     if not is_plug_in(settings):
         shared = {key: outer[key] for key in ("standardize", "intercept") if key in outer}
         settings = shared | {str(key).lower(): value for key, value in settings.items()}

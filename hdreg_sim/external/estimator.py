@@ -30,6 +30,10 @@ class OwnCode(Estimator):
     def foreign(self) -> bool:
         return True
 
+    @property
+    def asks_truth(self) -> bool:
+        return "truth" in self.caller().wants or super().asks_truth
+
     @classmethod
     def built(cls, settings: dict[str, Any]) -> Self:
         code, interval = settings["code"], settings["interval"]

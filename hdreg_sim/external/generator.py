@@ -78,7 +78,6 @@ class GeneratedRows(OwnPart, Design):
     """X, y and the target come from the study's own function."""
 
     known_moments = False
-    continuous = False
     whole = True
 
 

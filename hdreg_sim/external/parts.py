@@ -1,12 +1,12 @@
 """Users' functions as a design, as its slopes, or as its noise."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from hdreg_sim.dgp.coefficients import Slopes
+from hdreg_sim.dgp.coefficients import ARRANGING, Slopes
 from hdreg_sim.dgp.design import Array, Design
 from hdreg_sim.dgp.noise import SCALES, Noise
 from hdreg_sim.dgp.part import Part
@@ -45,6 +45,19 @@ class OwnPart(Part):
         ours = cls.__pydantic_fields__.keys() - {"kind", "code"}
         return cls.model_validate({"kind": "function", **with_code(settings, ours, locate)})
 
+    @classmethod
+    def sharing(
+        cls,
+        keys: Sequence[str],
+        settings: Mapping[str, Any],
+        locate: Locate,
+        always: Sequence[str] = (),
+    ) -> Self:
+        """These keys are ours, unless the function has an argument of that name."""
+        slots = with_code(settings, keys, locate)["code"].slots()
+        ours = [name for name in keys if name in always or name not in slots]
+        return cls.model_validate({"kind": "function", **with_code(settings, ours, locate)})
+
     def watched(self) -> dict[str, str]:
         return self.code.watched
 
@@ -64,7 +77,6 @@ class OwnDesign(OwnPart, Design):
 
     role = "design"
     known_moments = False
-    continuous = False
 
     def draw(self, rng: Generator, count: int, n: int, p: int) -> Array:
         return self.draws(rng, count, n, p)
@@ -103,15 +115,14 @@ class DeclaredDesign(OwnDesign):
 class OwnSlopes(OwnPart, Slopes):
     """Given by the study's own function: once, unless `redraw`."""
 
-    redraw: bool = False
-
     role = "slopes' function"
+    random_sizes = True
 
-    @property
-    def varies(self) -> bool:
-        return self.redraw
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], locate: Locate) -> Self:
+        return cls.sharing(ARRANGING, settings, locate, always=("redraw",))
 
-    def draw(self, rng: Generator, count: int, p: int) -> Array:
+    def sizes(self, rng: Generator, count: int, p: int) -> Array:
         return self.draws(rng, count, p)
 
 
@@ -122,10 +133,7 @@ class OwnNoise(OwnPart, Noise):
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], locate: Locate) -> Self:
-        """A scale is the function's own, if it has an argument of that name."""
-        slots = with_code(settings, SCALES, locate)["code"].slots()
-        ours = [name for name in SCALES if name not in slots]
-        return cls.model_validate({"kind": "function", **with_code(settings, ours, locate)})
+        return cls.sharing(SCALES, settings, locate)
 
     @property
     def known_variance(self) -> bool:

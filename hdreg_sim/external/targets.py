@@ -4,13 +4,14 @@ from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
+from hdreg_sim.dgp.coefficients import ARRANGING
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.code import Code, Locate
 from hdreg_sim.external.r_code import RCode
 
 TARGET = "_target_"
-OUR_KEYS = ("columns", "screen", "adjust", "interval")  # of an estimator
-OF_ANY_TARGET = {*OUR_KEYS, "redraw", "name"}
+OUR_KEYS = ("columns", "screen", "adjust", "interval", "benchmark")  # of an estimator
+OF_ANY_TARGET = {*OUR_KEYS, *ARRANGING, "name"}
 OF_TUNING = {"tune_over", "whole_path", "tune", "folds", "holdout", "validation_rows", "sigma"}
 
 

@@ -90,6 +90,7 @@ class Estimator(Versioned):
     screen: Count | None = None
     adjust: Adjustment | None = None
     interval: Procedure = Field(default_factory=Procedure)
+    benchmark: bool | None = None  # it is shown, but does not compete for the best
 
     # What it offers.
     selects: ClassVar[bool] = False  # sets slopes to exactly zero
@@ -97,6 +98,8 @@ class Estimator(Versioned):
     gives_interval: ClassVar[bool] = False  # it fills the interval's fields itself
     allows_for_groups: ClassVar[bool] = False  # as a procedure can
     usual_interval: ClassVar[str] = "own"  # the kind that it gets unasked
+    # The settings that name columns.
+    names_columns: ClassVar[tuple[str, ...]] = ("columns",)
     # How it is run.
     leads: ClassVar[bool] = False  # fitted first, since others can then reuse its work
     # Its settings that are estimators themselves, each with its usual preset.
@@ -126,6 +129,26 @@ class Estimator(Versioned):
     @property
     def is_least_squares(self) -> bool:
         return False
+
+    @property
+    def asks_truth(self) -> bool:
+        """Whether its tuning, or its code, looks at the truth."""
+        return False
+
+    def uses_support(self, setup: Setup) -> bool:
+        """Whether it is told which slopes are truly not zero."""
+        named = any(setup.means_support(getattr(self, key)) for key in self.names_columns)
+        return named or any(inner.uses_support(setup) for inner in self.inner.values())
+
+    def sees_truth(self, setup: Setup) -> bool:
+        by_inner = any(inner.sees_truth(setup) for inner in self.inner.values())
+        return self.asks_truth or self.uses_support(setup) or by_inner
+
+    @property
+    def plain_penalty(self) -> str:
+        """'none', 'squared' or 'absolute', if it is least squares under that and no more, at a lam
+        that does not depend on the sample. Such fits have a known limit."""
+        return "none" if self.is_least_squares else ""
 
     @property
     def reshapes(self) -> bool:
@@ -186,7 +209,7 @@ class Estimator(Versioned):
 
     def decided_by(self) -> dict[str, Any]:
         """What its stored numbers depend on beside the samples, under names that users can read."""
-        idle = self.idle()
+        idle = {*self.idle(), "benchmark"}
         return {
             "its settings": {key: own for key, own in self.compact().items() if key not in idle},
             "this release's numerics": [VERSION, self.version, self.interval.version],
@@ -202,6 +225,8 @@ class Estimator(Versioned):
 
     def check(self, setup: Setup) -> None:
         """Refuse what cannot work on samples of this shape."""
+        if self.keeps_path and setup.slopes_vary and self.uses_support(setup):
+            raise InputError("tune 'path' on the 'support' needs true slopes that are fixed")
         setup = self.narrowed(setup)
         if setup.n <= self.intercept:
             raise InputError("an intercept needs at least 2 rows")

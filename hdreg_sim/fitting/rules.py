@@ -42,6 +42,7 @@ class Rule:
     needs_df: bool = False
     estimates_error: bool = False  # its score is a mean squared error of prediction
     within_one_se: bool = False  # it takes the simplest point that is nearly the best
+    sees_truth: bool = False
     caveat: str = ""  # shown wherever its results are
 
 
@@ -230,6 +231,7 @@ def _check_mean(setup: Setup, tuning: Tuning) -> None:
 
 @scoring_rule(
     check=_check_mean,
+    sees_truth=True,
     estimates_error=True,
     caveat="its oracle minimises the in-sample loss, not the risk or the slopes' error",
 )
@@ -250,7 +252,7 @@ def _check_covariance(setup: Setup, tuning: Tuning) -> None:
         raise InputError("tune 'oracle_risk' needs the design's covariance; try 'validation'")
 
 
-@scoring_rule(check=_check_covariance, estimates_error=True)
+@scoring_rule(check=_check_covariance, sees_truth=True, estimates_error=True)
 def oracle_risk(search: Search, tuning: Tuning) -> Scores:
     """The fit of least risk at a new x. Only a simulation knows it."""
     times_moments = search.block.oracle.times_moments
@@ -260,7 +262,7 @@ def oracle_risk(search: Search, tuning: Tuning) -> Scores:
     return Scores((times_moments(rows) * rows).sum(1).reshape(errors.shape[:2]))
 
 
-@scoring_rule(check=_check_slopes)
+@scoring_rule(check=_check_slopes, sees_truth=True)
 def oracle_mse(search: Search, tuning: Tuning) -> Scores:
     """The fit whose slopes are nearest to the true ones. Only a simulation knows it."""
     errors = search.block.coefficient_errors(search.path.coef())

@@ -26,7 +26,8 @@ class Setup:
     contrasts: Array | None = None  # rows of weights on the intercept and the slopes
     tests: Sequence[Sequence[int]] = ()  # sets of columns whose slopes are tested jointly
     groups: tuple[int, ...] | None = None  # from 0: rows that stay together in every fold
-    support: tuple[int, ...] | None = None  # of the true slopes, when that is known and fixed
+    support: tuple[int, ...] | None = None  # of the true slopes, where they are known
+    slopes_vary: bool = False  # between replicates; `support` is then that of one of them
     knows_mean: bool = False
     knows_slopes: bool = False
     knows_covariance: bool = False
@@ -76,10 +77,14 @@ class Setup:
             elif column != "support":
                 raise unknown("column", column, known)
             elif not self.support:
-                raise InputError("'support' needs true slopes that are fixed and not all zero")
+                raise InputError("'support' needs true slopes that are known, and not all zero")
             else:
                 found.update(self.support)
         return tuple(sorted(found))
+
+    def means_support(self, columns: Iterable[int | str] | None) -> bool:
+        """Whether these columns are given as the true ones."""
+        return "support" in (columns or ()) and "support" not in self._by_name
 
     def with_columns(self, columns: Sequence[int]) -> "Setup":
         """Terms, contrasts and tests in the places of these columns. A broken test is empty."""

@@ -92,6 +92,10 @@ class Tuned(Estimator):
         return "folds" in self.rule.settings
 
     @property
+    def asks_truth(self) -> bool:
+        return self.rule.sees_truth or super().asks_truth
+
+    @property
     def caveat(self) -> str:
         return self.rule.caveat
 

@@ -34,6 +34,8 @@ class DebiasedLasso(Inferential):
     sigma: Positive | None = None
     df_adjust: bool = True
     targets: Several[int | str] | None = None
+
+    names_columns = ("columns", "targets")
     adjust: Adjustment | None = "holm"
 
     nested: ClassVar[Mapping[str, str]] = {"pilot": "scaled_lasso"}

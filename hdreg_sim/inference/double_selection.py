@@ -55,6 +55,8 @@ class DoubleSelection(Inferential):
     targets: Several[int | str]
     type: HC = "hc3"
 
+    names_columns = ("columns", "targets")
+
     gives_interval = True
     allows_for_groups = True
 

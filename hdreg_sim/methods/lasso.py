@@ -83,6 +83,10 @@ class Lasso(Penalised):
     def is_lasso(self) -> bool:
         return self.kind == LASSO and not self.reshapes
 
+    @property
+    def plain_penalty(self) -> str:
+        return "absolute" if self.common_lam and self.is_lasso else ""
+
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         found = follow(training, self.kind, grid[LAM])
         return LinearPath(training, found.slopes, finished=found.finished)

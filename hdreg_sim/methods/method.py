@@ -103,6 +103,8 @@ class Keeping(Method):
 
     keep: Several[int | str] | None = None
 
+    names_columns: ClassVar[tuple[str, ...]] = ("columns", "keep")
+
     @property
     def reshapes(self) -> bool:
         return super().reshapes or bool(self.keep)

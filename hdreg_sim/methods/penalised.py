@@ -58,6 +58,11 @@ class Penalised(Weighted):
         return self.selects and not self.given(*self.point_settings)
 
     @property
+    def common_lam(self) -> bool:
+        """Whether all samples are fitted at the same penalties."""
+        return self.keeps_path or (self.untuned and not self.given("df", "fraction"))
+
+    @property
     def is_linear(self) -> bool:
         return super().is_linear and (self.keeps_path or not self.fraction)
 

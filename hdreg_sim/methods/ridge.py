@@ -69,6 +69,10 @@ class Ridge(Penalised):
             idle.pop("sigma", None)
         return idle
 
+    @property
+    def plain_penalty(self) -> str:
+        return "squared" if self.common_lam and not self.reshapes else ""
+
     def paths_per_fit(self, n: int) -> float:
         return 3.0 if self.rule is loo and not self.reshapes else super().paths_per_fit(n)
 

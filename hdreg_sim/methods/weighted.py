@@ -43,6 +43,7 @@ class Weighted(Keeping):
         tuple[float, ...] | dict[str, float] | None, BeforeValidator(_weights)
     ] = None
 
+    names_columns = ("columns", "keep", "penalty_weights")
     # A column is divided by this power of its weight. `path` finds the rest in training.weights.
     absorbed_power: ClassVar[float] = 1.0
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from hdreg_sim.metrics import coverage, estimation, prediction, recorded, selection
-from hdreg_sim.metrics.metric import Metric
+from hdreg_sim.metrics import along_path, coverage, estimation, prediction, recorded, selection
+from hdreg_sim.metrics.metric import Metric, no_measures
 
 METRICS: dict[str, Metric] = {
     metric.name: metric
@@ -14,6 +14,8 @@ METRICS: dict[str, Metric] = {
         estimation.empirical_se,
         estimation.mse,
         estimation.rmse,
+        estimation.mae,
+        estimation.relative_bias,
         estimation.median_error,
         estimation.quantiles,
         prediction.risk,
@@ -25,11 +27,17 @@ METRICS: dict[str, Metric] = {
         selection.size,
         selection.true_positives,
         selection.false_positives,
+        selection.true_positive_rate,
+        selection.precision,
+        selection.contains_truth,
         selection.fdr,
         selection.fwer,
         selection.f1,
         selection.exact_recovery,
         selection.selection_rate,
+        along_path.path_recovery,
+        along_path.fdp_at_power,
+        along_path.partial_auc,
         coverage.coverage,
         coverage.width,
         coverage.power,
@@ -58,4 +66,4 @@ def is_built_in(name: str) -> bool:
 
 def declared(name: str) -> Metric:
     """What is declared of a summary's metric: nothing, for one that is not in the catalogue."""
-    return METRICS.get(name) or Metric(name, "", lambda draws: iter(()))
+    return METRICS.get(name) or Metric(name, "", no_measures)

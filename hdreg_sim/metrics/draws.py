@@ -67,6 +67,7 @@ class Draws(Memo):
     interval: str = ""  # its name
     no_interval: str = ""  # why there is none, if that is so
     quantile_levels: Sequence[float] = ()
+    slopes_near_zero: bool = False  # they are redrawn, and come as near to 0 as one likes
     out_of_sample: Times | None = None
     in_sample: Times | None = None
     covariance: Callable[[], Array | None] | None = None  # of the design
@@ -141,23 +142,27 @@ class Draws(Memo):
 
         return WithError(value, self.mean(influence).mcse / bottom), bottom
 
+    def mean_where_present(self, quantity: Quantity) -> tuple[WithError, bool]:
+        """Over the replicates in which it is not NaN; and whether there are others."""
+        found = self.mean(quantity)
+        if not np.isnan(found.value).any():
+            return found, False
+
+        def sums_and_counts(chunk: Chunk) -> tuple[Array, Array]:
+            values = quantity(chunk)
+            present = ~np.isnan(values)
+            return np.where(present, values, 0.0), present
+
+        return self.ratio(sums_and_counts)[0], True
+
     def quantiles(self, quantity: Quantity, levels: Sequence[float]) -> list[WithError]:
-        """Each quantile, with the error that the order statistics around it imply."""
         points, width, _ = quantity(self.first).shape
         step = max(1, KEPT_BYTES // (8 * points * self.count))
-        q = np.array(levels)
-        spread = np.sqrt(q * (1 - q) / self.count)  # of the share that lies below the quantile
-        low = np.maximum(q - 1.96 * spread, 0)
-        high = np.minimum(q + 1.96 * spread, 1)
         parts = []
         for start in range(0, width, step):
             slab = [quantity(chunk)[:, start : start + step].copy() for chunk in self.chunks()]
-            parts.append(np.quantile(np.concatenate(slab, -1), [q, low, high], axis=-1))
-        value, below, above = np.concatenate(parts, -1)
-        mcse = (above - below) * (spread / (high - low))[:, None, None]
-        if self.count == 1:
-            mcse[:] = np.nan
-        return [WithError(*pair) for pair in zip(value, mcse)]
+            parts.append(quantiles_of(np.concatenate(slab, -1), levels))
+        return [WithError(*pair) for pair in zip(*np.concatenate(parts, -1))]
 
     def with_total(self, values: Array) -> Array:
         """The terms' values, followed by their sum over the slopes."""
@@ -196,6 +201,17 @@ class Draws(Memo):
             members = present & group
             averages[:, i] = np.where(members, values, 0.0).sum(1) / members.sum(1)
         return averages
+
+
+def quantiles_of(values: Array, levels: Sequence[float]) -> WithError:
+    """(levels, ...), over the last axis, with the errors that the order statistics nearby imply."""
+    q, count = np.array(levels), values.shape[-1]
+    spread = np.sqrt(q * (1 - q) / count)  # of the share that lies below the quantile
+    low = np.maximum(q - 1.96 * spread, 0)
+    high = np.minimum(q + 1.96 * spread, 1)
+    value, below, above = np.quantile(values, [q, low, high], axis=-1)
+    mcse = ((above - below).T * (spread / (high - low))).T
+    return WithError(value, mcse if count > 1 else np.full(mcse.shape, np.nan))
 
 
 def root(square: WithError) -> WithError:

@@ -79,6 +79,39 @@ def rmse(draws: Draws) -> Iterator[Measure]:
     yield Measure("rmse", _terms(draws), root(_mse(draws)), moment=2)
 
 
+def _absolute_distance(draws: Draws, chunk: Chunk) -> Array:
+    return np.abs(chunk.error[:, draws.slopes]).sum(1, keepdims=True)
+
+
+@metric(per_replicate=_absolute_distance, moment=1, better=LOWER_IS_BETTER, headline=True)
+def mae(draws: Draws) -> Iterator[Measure]:
+    """The mean absolute error; for `all`, its sum over the slopes."""
+    found = draws.mean(lambda chunk: draws.with_total(np.abs(chunk.error)))
+    yield Measure("mae", _terms(draws), found, moment=1)
+    by_truth = draws.by_truth(lambda chunk: np.abs(chunk.error[:, draws.slopes]))
+    yield Measure("mae", *by_truth, moment=1)
+
+
+@metric()
+def relative_bias(draws: Draws) -> Iterator[Measure]:
+    """The mean of (b - beta) / beta, where beta is not 0; for `all`, over those slopes."""
+    blank = np.full((len(draws.first.estimate), 1), np.nan)
+    if draws.slopes_near_zero:
+        note = "does not exist: the redrawn slopes come near 0; use bias"
+        yield Measure("relative_bias", [ALL], WithError(blank, blank), note=note)
+        return
+
+    def relative(chunk: Chunk) -> Array:
+        return chunk.error / np.where(chunk.truth != 0, chunk.truth, np.nan)
+
+    yield Measure("relative_bias", draws.terms, draws.mean_where_present(relative)[0], moment=1)
+    active, found = draws.by_truth(lambda chunk: relative(chunk)[:, draws.slopes])
+    if active:
+        yield Measure("relative_bias", [ALL, *active], found.joined(found), moment=1)
+    else:
+        yield Measure("relative_bias", [ALL], WithError(blank, blank), note="every slope is 0")
+
+
 @metric()
 def median_error(draws: Draws) -> Iterator[Measure]:
     """The median of b - beta; for `all`, of the distance |b - beta|."""

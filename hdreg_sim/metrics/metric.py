@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from hdreg_sim.fitting.fields import SELECTED
 from hdreg_sim.fitting.record import Axis, Field
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, WithError
@@ -22,6 +23,18 @@ class Measure:
     found: WithError
     moment: int = 0  # the highest moment of the estimate that it averages
     note: str = ""
+    in_sample: bool = False  # it averages fitted values, which stay tame however near p is to n
+
+
+class Trail(NamedTuple):
+    """What an estimator's paths selected, from the simplest point on."""
+
+    hits: Array  # (points, replicates): true positives
+    misses: Array  # false positives
+    active: Array  # (replicates,): the number of true slopes
+    p: int
+    at_power: float
+    max_fpr: float
 
 
 Measures = Callable[[Draws], Iterator[Measure]]
@@ -36,6 +49,9 @@ class Metric:
     # The value in each replicate, if the metric is its mean. Such metrics can be paired.
     per_replicate: PerReplicate | None = None
     moment: int = 0  # as a Measure's, for `per_replicate`
+    in_sample: bool = False  # likewise
+    per_path: Callable[[Trail], Array] | None = None  # the value of each replicate's whole path
+    among: str = ""  # the replicates that have a value, if some may have none
     better: int = 0
     needs: tuple[Field, ...] = ()  # those that are implied by a record, and not stored
     brings: tuple[str, ...] = ()
@@ -63,15 +79,37 @@ def metric(**declared: Any) -> Callable[[Measures], Metric]:
     return lambda measures: Metric(measures.__name__, summary_of(measures), measures, **declared)
 
 
-def _mean(name: str, value: PerReplicate, moment: int, draws: Draws) -> Iterator[Measure]:
-    yield Measure(name, [ALL], draws.mean(lambda chunk: value(draws, chunk)), moment)
+def _mean(
+    name: str, value: PerReplicate, moment: int, among: str, draws: Draws
+) -> Iterator[Measure]:
+    if not among:
+        yield Measure(name, [ALL], draws.mean(lambda chunk: value(draws, chunk)), moment)
+        return
+    found, has_gaps = draws.mean_where_present(lambda chunk: value(draws, chunk))
+    yield Measure(name, [ALL], found, moment, f"over the replicates {among}" if has_gaps else "")
 
 
 def mean_over_replicates(name: str, about: str, value: PerReplicate, **declared: Any) -> Metric:
-    measures = partial(_mean, name, value, declared.get("moment", 0))
+    measures = partial(_mean, name, value, declared.get("moment", 0), declared.get("among", ""))
     return Metric(name, about, measures, value, **declared)
 
 
 def mean_metric(**declared: Any) -> Callable[[PerReplicate], Metric]:
     """Declare a metric by its value in each replicate."""
     return lambda value: mean_over_replicates(value.__name__, summary_of(value), value, **declared)
+
+
+def no_measures(draws: Draws) -> Iterator[Measure]:
+    return iter(())
+
+
+def path_metric(**declared: Any) -> Callable[[Callable[[Trail], Array]], Metric]:
+    """Declare a metric by its value for each replicate's path."""
+    return lambda value: Metric(
+        value.__name__,
+        summary_of(value),
+        no_measures,
+        per_path=value,
+        needs=(SELECTED,),
+        **declared,
+    )

@@ -35,16 +35,18 @@ def risk(draws: Draws) -> Iterator[Measure]:
 
 @metric(
     per_replicate=lambda draws, chunk: chunk[IN_SAMPLE_LOSS],
+    moment=2,
+    in_sample=True,
     better=LOWER_IS_BETTER,
     headline=True,
     also=("in_sample_risk_bias2", "in_sample_risk_variance"),
 )
 def in_sample_risk(draws: Draws) -> Iterator[Measure]:
     """The same at the sample's own rows; split too when the design is fixed."""
-    yield Measure("in_sample_risk", [ALL], draws.mean_of(IN_SAMPLE_LOSS))
+    yield Measure("in_sample_risk", [ALL], draws.mean_of(IN_SAMPLE_LOSS), 2, in_sample=True)
     if parts := _parts(draws, draws.in_sample):
-        yield Measure("in_sample_risk_bias2", [ALL], parts.squared_bias)
-        yield Measure("in_sample_risk_variance", [ALL], parts.variance)
+        yield Measure("in_sample_risk_bias2", [ALL], parts.squared_bias, 1, in_sample=True)
+        yield Measure("in_sample_risk_variance", [ALL], parts.variance, 2, in_sample=True)
 
 
 @metric(headline=True)

@@ -2,26 +2,17 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from hdreg_sim.fitting.fields import DF, EDGE
 from hdreg_sim.fitting.record import Averaged, Axis, Field
-from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.metrics.draws import ALL, Chunk, Draws
+from hdreg_sim.metrics.draws import ALL, Draws
 from hdreg_sim.metrics.metric import Measure, metric
 
 
 def _mean(draws: Draws, wanted: Field, name: str = "") -> Iterator[Measure]:
     if not draws.has(wanted):
         return
-    found, note = draws.mean_of(wanted), ""
-    if np.isnan(found.value).any():
-
-        def sums_and_counts(chunk: Chunk) -> tuple[Array, Array]:
-            present = ~np.isnan(chunk[wanted])
-            return np.where(present, chunk[wanted], 0.0), present
-
-        found, note = draws.ratio(sums_and_counts)[0], "over the replicates that have a value"
+    found, has_gaps = draws.mean_where_present(lambda chunk: chunk[wanted])
+    note = "over the replicates that have a value" if has_gaps else ""
     terms = {
         Axis.FIT: [ALL],
         Axis.SLOPE: draws.terms[draws.slopes],

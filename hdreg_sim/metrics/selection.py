@@ -43,6 +43,25 @@ def false_positives(draws: Draws, chunk: Chunk) -> Array:
     return _size(chunk) - _hits(draws, chunk)
 
 
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True, among="that have a true slope")
+def true_positive_rate(draws: Draws, chunk: Chunk) -> Array:
+    """The share of the truly non-zero slopes that are selected."""
+    return _hits(draws, chunk) / draws.truly_active(chunk).sum(1, keepdims=True)
+
+
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True, among="that select something")
+def precision(draws: Draws, chunk: Chunk) -> Array:
+    """The share of the selected columns whose true slope is not zero."""
+    return _hits(draws, chunk) / _size(chunk)
+
+
+@mean_metric(needs=SELECTS, better=HIGHER_IS_BETTER, rate=True)
+def contains_truth(draws: Draws, chunk: Chunk) -> Array:
+    """How often every truly non-zero slope is selected."""
+    missed = draws.truly_active(chunk).sum(1, keepdims=True) - _hits(draws, chunk)
+    return 1 - np.minimum(missed, 1)
+
+
 @mean_metric(needs=SELECTS, better=LOWER_IS_BETTER, rate=True)
 def fdr(draws: Draws, chunk: Chunk) -> Array:
     """The false discovery rate: the share of false positives, 0 if nothing is selected."""

@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 from hdreg_sim.dgp.catalogue import DESIGNS, NOISES, SLOPES
-from hdreg_sim.dgp.noise import SCALES, Noise
+from hdreg_sim.dgp.margins import MARGINS
+from hdreg_sim.dgp.noise import Noise
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import some
 from hdreg_sim.metrics.catalogue import declared
@@ -77,9 +78,11 @@ def _with_defaults(settings: dict[str, Any], kind: type[Part] | None) -> dict[st
         return settings
     defaults = {name: own.default for name, own in kind.__pydantic_fields__.items()}
     usual = {name: value for name, value in defaults.items() if isinstance(value, int | float)}
-    has_scale = kind.needs_real_data or any(settings.get(name) is not None for name in SCALES)
+    has_scale = kind.needs_real_data or any(
+        settings.get(name) is not None for name in getattr(kind, "scales", ())
+    )
     if issubclass(kind, Noise) and not has_scale:
-        return {**usual, **settings, "sd": 1}
+        return {**usual, **settings, "scale" if settings.get("df", 3) <= 2 else "sd": 1}
     return usual | settings
 
 
@@ -95,6 +98,9 @@ def _part(title: str, key: str, kinds: Mapping[str, type[Part]], plan: Plan) -> 
         for setting, remark in kind.remarks.items() if kind else ():
             if any(setting in settings_of(entry) for entry in entries):
                 line += f" {remark}"
+        margins = (settings_of(entry).get("margin") for entry in entries if key == "design")
+        for margin in dict.fromkeys(own["kind"] for own in margins if own):
+            line += f" Margin {margin}: {summary_of(MARGINS.classes[margin])}"
         if text := _settings(_with_defaults(settings_of(entry), kind) for entry in entries):
             line += f" Here {text}."
         yield line

@@ -68,16 +68,20 @@ def _parsed(column: str, text: str) -> Any:
 
 
 def read_rows(path: Path, terms: set[str] | None = None) -> Iterator[dict[str, Any]]:
-    """A table's rows, with its numbers parsed; only those of some `terms`, if given."""
+    """A table's rows, with its numbers parsed; only those of some `terms`, if given.
+
+    Columns that an earlier release did not write are NaN.
+    """
     if not path.exists():
         return
     with path.open(encoding="utf-8", newline="") as file:
         reader = csv.reader(file)
         header = list(map(uncell, next(reader)))
         place = header.index("term") if terms is not None else 0
+        newer = dict.fromkeys(NUMBERS & {*TABLES[path.stem]._fields} - {*header}, float("nan"))
         for values in reader:
             if terms is None or uncell(values[place]) in terms:
-                yield {column: _parsed(column, text) for column, text in zip(header, values)}
+                yield newer | {name: _parsed(name, text) for name, text in zip(header, values)}
 
 
 def read_frame(path: Path) -> Any:

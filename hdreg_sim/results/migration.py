@@ -84,13 +84,12 @@ def add_closed_forms(entry: Entry) -> None:
     process = entry.known_process()
     if process is None:
         return
-    support = None if process.beta.varies else np.flatnonzero(process.coefficients()[0, 1:])
     setup = Setup(
         entry.n,
         process.design.names(entry.p),
-        *process.design.terms(),
+        *process.design.terms(entry.p),
         contrasts=entry.contrast_matrix,
-        support=None if support is None else tuple(support.tolist()),
+        support=process.first_support(),
     )
     for label, own in entry.estimators.items():
         if own.foreign:

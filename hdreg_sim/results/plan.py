@@ -44,6 +44,9 @@ class EstimatorEntry:
     # If a fit of it can be least squares on a random design: the columns that it sees.
     wild_columns: int | None
     exact: list[Exact]  # at each point, if there are closed forms
+    benchmark: bool = False
+    plain_penalty: str = ""  # if it has one, and sees every column
+    standardize: bool = True
     lender: str | None = None  # format 1: the key of the fits that hold its interval
 
 
@@ -72,6 +75,9 @@ class Entry:
     quantiles: list[float]
     baseline: str | None
     estimators: dict[str, EstimatorEntry]
+    slopes_near_zero: bool = False
+    at_power: float = 0.5
+    max_fpr: float = 0.1
     generated: bool = False  # a user's function draws X, y and the target
     # What only a running study has: its process, whatever that rests on, and its plug-in metrics.
     process: Process | None = field(default=None, metadata=NOT_STORED)
@@ -105,6 +111,12 @@ class Entry:
         return ALL, *self.groups
 
     @property
+    def benchmarks(self) -> list[str]:
+        """The estimators that do not compete. If that were all, they would compete after all."""
+        labels = [label for label, about in self.estimators.items() if about.benchmark]
+        return labels if len(labels) < len(self.estimators) else []
+
+    @property
     def contrast_matrix(self) -> Array | None:
         return np.array(list(self.contrasts.values())) if self.contrasts else None
 
@@ -130,6 +142,8 @@ def _estimator_entry(job: Job, scenario: Scenario, entry: Entry) -> EstimatorEnt
     estimator, process = job.estimator, scenario.process
     interval, setup = estimator.interval, estimator.narrowed(scenario.setup)
     exact = closed_forms(estimator, process, scenario.setup, entry.terms, entry.groups)
+    if "relative_bias" not in entry.metrics:  # the plan need not grow by it
+        exact = [{k: v for k, v in point.items() if k != "relative_bias"} for point in exact]
     if estimator.keeps_path and entry.p > FEW_TERMS:
         overall = entry.overall_terms
         exact = [
@@ -153,6 +167,11 @@ def _estimator_entry(job: Job, scenario: Scenario, entry: Entry) -> EstimatorEnt
         level=interval.level,
         wild_columns=setup.p if can_be_wild and not estimator.foreign else None,
         exact=exact,
+        benchmark=estimator.sees_truth(scenario.setup)
+        if estimator.benchmark is None
+        else estimator.benchmark,
+        plain_penalty="" if estimator.columns else estimator.plain_penalty,
+        standardize=estimator.standardize,
     )
 
 
@@ -182,6 +201,9 @@ def entry_of(scenario: Scenario) -> Entry:
         quantiles=list(settings.quantiles),
         baseline=settings.baseline,
         estimators={},
+        slopes_near_zero=process.beta.varies and process.beta.nears_zero,
+        at_power=settings.at_power,
+        max_fpr=settings.max_fpr,
         generated=process.design.whole,
         process=process,
         own_metrics={name: own for name, own in scenario.metrics.items() if own},

@@ -15,6 +15,7 @@ class SummaryRow(NamedTuple):
     n_ok: int
     n_failed: int
     note: str
+    asymptotic: float = np.nan
 
 
 class PathRow(NamedTuple):
@@ -29,6 +30,7 @@ class PathRow(NamedTuple):
     n_ok: int
     n_failed: int
     note: str
+    asymptotic: float = np.nan
 
 
 class ComparisonRow(NamedTuple):
@@ -42,6 +44,8 @@ class ComparisonRow(NamedTuple):
     n_pairs: int
     best: bool | None = None
     tied_with_best: bool | None = None
+    median_ratio: float = np.nan
+    median_ratio_mcse: float = np.nan
 
 
 class DiagnosticRow(NamedTuple):

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hdreg_sim.dgp.process import MAX_ENTRIES, Process
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.estimators.catalogue import build_estimator
@@ -118,6 +116,8 @@ class Builder:
 def _check_sigma(settings: ScenarioSettings, metrics: Iterable[str], process: Process) -> None:
     needing = [f"the metric '{name}'" for name in metrics if declared(name).needs_sigma]
     if settings.noise_variance:
+        if process.noise.moments_below <= 2:
+            raise InputError("noise_variance: this noise has no variance")
         needing.append("noise_variance")
     if needing and not process.noise.known_variance:
         remedy = "return 'sigma' from the generator"
@@ -128,16 +128,14 @@ def _check_sigma(settings: ScenarioSettings, metrics: Iterable[str], process: Pr
 
 def _setup(settings: ScenarioSettings, process: Process) -> Setup:
     names = process.design.names(process.p)
-    support = None
-    if not process.beta.varies:
-        support = tuple(np.flatnonzero(process.coefficients()[0, 1:]).tolist())
-    terms, needs = process.design.terms()
+    terms, needs = process.design.terms(process.p)
     setup = Setup(
         process.n,
         names,
         terms,
         needs,
-        support=support,
+        support=process.first_support(),
+        slopes_vary=process.beta.varies,
         knows_mean=True,
         knows_slopes=True,
         knows_covariance=process.design.known_moments,
@@ -149,7 +147,9 @@ def _setup(settings: ScenarioSettings, process: Process) -> Setup:
         if name in taken:
             raise InputError(f"the name '{name}' of a contrast or test is already that of a term")
         taken.add(name)
-    tests = [
-        parse(setup.find, columns, f"tests.{name}") for name, columns in settings.tests.items()
-    ]
+    tests = []
+    for name, columns in settings.tests.items():
+        if setup.slopes_vary and setup.means_support(columns):
+            raise InputError(f"tests.{name}: 'support' needs true slopes that are fixed")
+        tests.append(parse(setup.find, columns, f"tests.{name}"))
     return replace(setup, contrasts=contrast_matrix(settings.contrasts, names), tests=tests)

@@ -1,5 +1,6 @@
 """A study: its options, and every scenario of its sweep, all checked before any work starts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any
 
 from hdreg_sim.config.axes import Point, shown
 from hdreg_sim.config.compose import Composed, StudySource, composed
-from hdreg_sim.config.keys import Config, delete, leaves, look_up
-from hdreg_sim.config.references import has_reference, resolved, resolved_in
+from hdreg_sim.config.keys import Config, delete, leaves, look_up, node_at
+from hdreg_sim.config.references import Place, has_reference, references, resolved
 from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.memo import Memo
 from hdreg_sim.settings import parse, refuse_ignored
 from hdreg_sim.study.builder import Builder
 from hdreg_sim.study.data_files import DIGESTS, check_digests, digests_of
@@ -17,6 +19,7 @@ from hdreg_sim.study.options import Options
 from hdreg_sim.study.scenario import Scenario, ScenarioSettings
 
 OPTIONS = Options.__pydantic_fields__
+VARS = "vars"
 SETTINGS = ScenarioSettings.__pydantic_fields__
 
 
@@ -29,12 +32,14 @@ class Study:
     sources: dict[str, bytes]  # the user's plug-ins and group files, by relative name
     code_folder: Path  # where those were found
     data_folder: Path | None  # where its data files are looked for, if it has any
+    out: Path | None  # the results folder, if Hydra's settings name one
+    agreed: dict[Place, Any]  # the value of each reference that is the same in all scenarios
 
 
 @dataclass(frozen=True)
 class _Built:
     scenario: Scenario
-    config: Config
+    config: Config  # with its references resolved
 
 
 def _options(config: Config, swept: list[str], built: list[_Built]) -> Options:
@@ -42,7 +47,7 @@ def _options(config: Config, swept: list[str], built: list[_Built]) -> Options:
     given = {key: config[key] for key in OPTIONS if key in config}
     for key, value in given.items():
         if has_reference(value):
-            found = [resolved_in(config | one.config, key, value) for one in built]
+            found = [one.config[key] for one in built]
             if any(other != found[0] for other in found):
                 raise InputError(f"{key}: refers to a swept key, but is one for the whole study")
             given[key] = found[0]
@@ -53,10 +58,10 @@ def _options(config: Config, swept: list[str], built: list[_Built]) -> Options:
 
 def _build(found: Composed, builder: Builder, config: Config, points: list[Point]) -> list[_Built]:
     swept = list(dict.fromkeys(key for point in points for key in point))
-    built = []
+    built, memo = [], Memo()
     for number, point in enumerate(points, 1):
         try:
-            edited = resolved(found.editor.apply(config, point.items()))
+            edited = resolved(found.editor.apply(config, point.items()), memo)
             values = {
                 key: look_up(edited, key)
                 if key not in point or has_reference(point[key])
@@ -67,7 +72,7 @@ def _build(found: Composed, builder: Builder, config: Config, points: list[Point
                 values["estimators"] = list(edited["estimators"])  # their labels say enough
             settings = {key: value for key, value in edited.items() if key in SETTINGS}
             cells = {key: shown(value) for key, value in values.items()}
-            built.append(_Built(builder.scenario(number, cells, settings), settings))
+            built.append(_Built(builder.scenario(number, cells, settings), edited))
         except InputError as error:
             if not point:
                 raise
@@ -93,8 +98,38 @@ def _check_survival(keys: list[str], built: list[_Built]) -> None:
     """An override that another has removed from every scenario would have no effect."""
     for key in keys:
         is_setting = "." in key and key.split(".")[0] in SETTINGS
-        if is_setting and all(look_up(one.config, key) is None for one in built):
+        held = key.removesuffix(".kind")  # a name alone stands for its kind
+        if is_setting and all(look_up(one.config, held) is None for one in built):
             raise InputError(f"{key}: has no effect, since another override replaces it")
+
+
+def _check_variables(found: Composed) -> None:
+    """One that nothing refers to is misspelt, unless it is there to name the cases."""
+    variables = found.config.get(VARS) or {}
+    if not isinstance(variables, dict):
+        raise InputError(f"{VARS}: must be a mapping, such as {{ratio: 2}}")
+
+    def is_used(key: str, *where: Any) -> bool:
+        pattern = rf"\$\{{[^{{}}]*\b({re.escape(key.removeprefix('vars.'))}|vars\}})(?!\w)"
+        return any(re.search(pattern, text) for _, text in references(list(where)))
+
+    now = (found.config, found.axes.as_config(), found.hydra.folders)
+    asked = [key for key in (*found.axes.sweep, *found.overridden) if key.startswith(f"{VARS}.")]
+    in_cases = {key for case in found.axes.cases for key in case}
+    for key in (*asked, *(f"{VARS}.{name}" for name in variables)):
+        name = ".".join(key.split(".")[:2])
+        superseded = key not in asked and is_used(name, found.written)
+        if not (is_used(name, *now) or superseded or key in in_cases):
+            raise InputError(f"{key}: has no effect, since nothing refers to ${{{name}}}")
+
+
+def _agreed(config: Config, built: list[_Built]) -> dict[Place, Any]:
+    agreed = {}
+    for place, _ in references(config):
+        first, *others = (node_at(one.config, list(place)) for one in built)
+        if first is not None and all(other == first for other in others):
+            agreed[place] = first
+    return agreed
 
 
 def _superseded(found: Composed, key: str, swept_settings: set[str]) -> bool:
@@ -118,13 +153,16 @@ def _with_usual(config: Config) -> Config:
 
 
 def load_study(
-    source: StudySource, overrides: Sequence[str] = (), refuse_idle: bool = True
+    source: StudySource,
+    overrides: Sequence[str] = (),
+    refuse_idle: bool = True,
+    config_dir: Path | None = None,
 ) -> Study:
-    found = composed(source, overrides)
+    found = composed(source, overrides, config_dir=config_dir)
     config = found.config
     check_digests(config.pop(DIGESTS, {}), found.folder, "dgp" in repr(overrides))
-    for key in config.keys() - {*OPTIONS, *SETTINGS}:
-        raise unknown("key", key, [*OPTIONS, *SETTINGS, "sweep", "cases"])
+    for key in config.keys() - {*OPTIONS, *SETTINGS, VARS}:
+        raise unknown("key", key, [*OPTIONS, *SETTINGS, VARS, "sweep", "cases"])
     points = list(found.axes.points(config))
     swept = list(dict.fromkeys(key for point in points for key in point))
     for key in swept:
@@ -139,6 +177,7 @@ def load_study(
             key for point in points for pair in point.items() for key, _ in leaves(*pair)
         }
         _check_survival(found.overridden, built)
+        _check_variables(found)
         for key, why in (_ignored_everywhere(built) | options.ignored()).items():
             if not _superseded(found, key, swept_settings):
                 refuse_ignored({key: why})
@@ -156,4 +195,6 @@ def load_study(
         sources=builder.sources | found.editor.library.chosen,
         code_folder=builder.code_folder,
         data_folder=found.folder if data_files else None,
+        out=found.hydra.folder(config, sweeps=len(scenarios) > 1),
+        agreed=_agreed(config, built),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from hdreg_sim.data.dataset import Dataset
 from hdreg_sim.data.reading import open_table
 from hdreg_sim.data.source import Source
-from hdreg_sim.dgp.coefficients import Fitted, Listed
+from hdreg_sim.dgp.coefficients import ARRANGING, Fitted, Listed
 from hdreg_sim.dgp.given_rows import ReadRows, RealRows
 from hdreg_sim.dgp.noise import Residuals
 from hdreg_sim.dgp.process import ProcessSettings
@@ -93,7 +93,8 @@ def with_real_data(
     if isinstance(beta, Fitted):
         usual = beta.estimator
         coef = fit(usual, "dgp.beta")[1][COEF][0]
-        listed = {"kind": "list", "values": coef[1:]}
+        arranging = {key: getattr(beta, key) for key in beta.written if key in ARRANGING}
+        listed = {"kind": "list", "values": coef[1 + len(beta.lead or ()) :], **arranging}
         changes["beta"] = parse(Listed.model_validate, listed, "dgp.beta")
         changes["intercept"] = float(coef[0]) if dgp.intercept is None else dgp.intercept
     if isinstance(noise, Residuals) and not noise.values:

@@ -47,6 +47,8 @@ class ScenarioSettings(Settings):
     tests: dict[str, Several[int | str]] = Field(default_factory=dict)
     noise_variance: bool = False
     quantiles: Several[Probability] = (0.05, 0.25, 0.5, 0.75, 0.95)
+    at_power: Annotated[float, Field(gt=0, le=1)] = 0.5
+    max_fpr: Annotated[float, Field(gt=0, le=1)] = 0.1
     baseline: str | None = None
     test_rows: Count = 1000
     target_mcse: Annotated[Target | None, BeforeValidator(target_longhand)] = None

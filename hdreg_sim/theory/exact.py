@@ -37,9 +37,11 @@ def closed_forms(
     """The exact values at each point of a path, or at the one fit. Empty if there are none."""
     if not estimator.is_linear or process.beta.varies or process.noise.foreign:
         return []
+    if process.noise.moments_below <= 2:
+        return []
     if process.fixed:
         laws = _fixed_design(estimator, process, setup)
-    elif estimator.is_least_squares and process.design.gaussian and process.noise.equal_variances:
+    elif estimator.is_least_squares and process.design.gaussian and process.noise.spherical:
         laws = _gaussian_design(estimator, process, setup)
     else:
         return []
@@ -58,7 +60,6 @@ def _fixed_design(estimator: Estimator, process: Process, setup: Setup) -> Itera
     first, columns = process.draw(range(1)), estimator.seen(setup)
     X, mean, truth = first.X[0], first.mean[0], first.truth
     sigma2 = truth.sigma2[0]
-    sd = np.sqrt(sigma2) * np.broadcast_to(process.noise.relative_sd(first.X), first.y.shape)[0]
     block = Block.of_one(X, first.y[0], setup, process.streams).with_columns(columns)
     full = block.full(estimator.standardize, estimator.intercept)
     residual_df = process.n - estimator.intercept - full.rank[0]
@@ -71,10 +72,10 @@ def _fixed_design(estimator: Estimator, process: Process, setup: Setup) -> Itera
         L[:, [0, *(j + 1 for j in columns)]] = smoother(full, block.X[0], 0, gain[0])
         coef = mean @ L
         biases = None
-        if estimator.is_least_squares and process.noise.equal_variances and residual_df > 0:
+        if estimator.is_least_squares and process.noise.spherical and residual_df > 0:
             rss = residual_df * sigma2 + ((mean - coef[0] - X @ coef[1:]) ** 2).sum()
             biases = (rss / residual_df - sigma2, rss / process.n - sigma2)
-        yield Law(coef - truth.coef[0], L * sd[:, None], biases)
+        yield Law(coef - truth.coef[0], np.sqrt(sigma2) * process.noise.whitened(L, X), biases)
 
 
 def _gaussian_design(estimator: Estimator, process: Process, setup: Setup) -> Iterator[Law]:
@@ -134,9 +135,23 @@ def _estimation(
         if members.any():
             exact["bias"][group] = float(bias[slopes][members].mean())
             exact["mse"][group] = float(mse[slopes][members].mean())
+    truth = with_contrasts(process.coefficients()[0], setup.contrasts)
+    relative = {names[j]: float(bias[j] / truth[j]) for j in np.flatnonzero(truth)}
+    if active.any():
+        average = float((bias[slopes][active] / truth[slopes][active]).mean())
+        relative |= {ALL: average, groups[0]: average}
+    exact["relative_bias"] = relative
     if law.noise_biases:
         exact["bias"].update(zip(NOISE_TERMS, law.noise_biases))
     return exact
+
+
+def relative_to_noise(risk: Array, sigma2: Array, signal: Array) -> dict[str, Array]:
+    return {
+        "relative_risk": risk / signal,
+        "relative_test_error": 1 + risk / sigma2,
+        "pve": 1 - (risk + sigma2) / (signal + sigma2),
+    }
 
 
 def _prediction(law: Law, process: Process) -> Exact:
@@ -153,9 +168,7 @@ def _prediction(law: Law, process: Process) -> Exact:
     truth = process.truth(range(1))
     sigma2, signal = truth.sigma2[0], truth.signal[0]
     if "risk" in values and signal > 0 and sigma2 > 0:
-        values["relative_risk"] = values["risk"] / signal
-        values["relative_test_error"] = 1 + values["risk"] / sigma2
-        values["pve"] = 1 - (values["risk"] + sigma2) / (signal + sigma2)
+        values |= relative_to_noise(values["risk"], sigma2, signal)
     return {metric: {ALL: float(value)} for metric, value in values.items()}
 
 

@@ -44,7 +44,7 @@ def test_a_setting_replaces_its_rivals():
         "estimators.mine.df=2",
     )
     assert scenario.process.noise.plain() == {"kind": "laplace", "snr": 3}
-    assert scenario.process.design.plain() == {"kind": "blocks", "rho": 0.35, "size": 3}
+    assert scenario.process.design.compact() == {"kind": "blocks", "rho": 0.35, "size": 3}
     assert scenario.jobs["mine"].estimator.given("lam", "df") == ["df"]
 
 
@@ -158,7 +158,7 @@ def test_random_numbers_are_shared_only_where_asked():
         ("~dgp.q", "no such key"),
         ("name=año", "cannot read the override"),
         ("dgp.n=${nowhere}", "nowhere"),
-        ("hydra.run.dir=x", "--out"),
+        ("hydra.output_subdir=x", "config.yaml"),
         ("target_mcse={value:0.1,metric:risk}", "add 'risk'"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 from scipy.linalg import block_diag, toeplitz
 from support import close
 
@@ -34,6 +34,19 @@ CASES = [
         LOADINGS @ LOADINGS.T + np.diag(1 - (LOADINGS**2).sum(1)),
     ),
     ({"kind": "covariance", "matrix": GIVEN}, np.array(GIVEN)),
+    ({"kind": "spectrum", "values": [3, 1]}, np.array([[2, 1], [1, 2]])),
+    ({"kind": "spectrum", "power": 1, "rotate": False}, np.diag([18, 9, 6]) / 11),
+    (
+        {"kind": "ar1", "rho": -0.7, "margin": "binary"},
+        np.arcsin(toeplitz((-0.7) ** np.arange(5))) / 2 / np.pi,
+    ),
+    ({"kind": "gaussian", "margin": 3}, block_diag(*[np.eye(2) / 3 - 1 / 9] * 2)),
+    (
+        {"kind": "blocks", "rho": 0.6, "size": 2, "margin": {"kind": "lognormal", "sd": 0.25}},
+        np.exp(1 / 16) * np.expm1(1 / 16 * block_diag(EQUAL, EQUAL, 1)),
+    ),
+    ({"kind": "covariance", "matrix": GIVEN, "margin": {"kind": "binary", "share": 0.2}}, None),
+    ({"kind": "covariance", "matrix": GIVEN, "margin": 4}, None),
     ({"kind": "matrix", "values": GIVEN, "resample": True}, np.cov(np.transpose(GIVEN), bias=True)),
     (
         {"kind": "one_way", "sizes": [1, 2, 5], "resample": True},
@@ -81,6 +94,7 @@ def test_designs_have_their_stated_moments(design, covariance):
         ({"kind": "skewed", "skewness": -1}, stats.pearson3(-1)),
         ({"kind": "contaminated"}, None),
         ({"kind": "heteroscedastic"}, None),
+        ({"kind": "ar1", "rho": -0.3}, None),
         ({"kind": "residuals", "values": [1, 2, 9]}, None),
     ],
 )
@@ -95,6 +109,50 @@ def test_noise_has_its_variance_and_shape(noise, law):
         assert np.polyfit(samples.X[..., 0].ravel(), np.log(np.abs(errors)), 1)[0] == pytest.approx(
             0.5, abs=0.02
         )
+
+
+@pytest.mark.parametrize("margin", [{"kind": "binary", "share": 0.3}, "lognormal", 3, 4])
+@pytest.mark.parametrize(
+    "design", ["ar1", "equicorrelated", "blocks", "factors", "near_copy", "treatment", "spectrum"]
+)
+def test_a_margin_s_covariance_is_that_of_the_written_out_design(design, margin):
+    latent = process(n=2, p=7, design=design).covariance()
+    whole = process(n=2, design={"kind": "covariance", "matrix": latent, "margin": margin})
+    made = process(n=2, p=whole.p, design={"kind": design, "margin": margin})
+    close(made.covariance(), whole.covariance(), 1e-12)
+
+
+@given(st.floats(0.02, 0.98), st.floats(-0.99, 0.99))
+def test_a_binary_margin_against_integration(share, rho):
+    design = {"kind": "ar1", "rho": rho, "margin": {"kind": "binary", "share": share}}
+    cut = stats.norm.isf(share)
+    both = integrate.quad(lambda r: np.exp(-(cut**2) / (1 + r)) / np.sqrt(1 - r**2), 0, rho)[0]
+    close(process(n=2, p=2, design=design).covariance()[0], [share * (1 - share), both / 2 / np.pi])
+
+
+def test_factor_levels_are_terms():
+    made = process(n=50, p=4, design={"kind": "ar1", "margin": 3})
+    assert made.design.names(4) == ("x1_2", "x1_3", "x2_2", "x2_3")
+    assert made.design.terms(4)[0] == {"x1": [0, 1], "x2": [2, 3]}
+    assert set(made.draw(range(1)).X[0, :, :2].sum(1)) == {0, 1}
+
+
+def test_the_scales_of_t_contaminated_and_autocorrelated_noise():
+    def errors(**noise):
+        samples = process(n=500, p=1, noise=noise).draw(range(400))
+        return samples.y - samples.mean, samples.truth.sigma2[0]
+
+    for df, variance in ((1, np.nan), (2, np.nan), (6, 13.5)):
+        drawn, sigma2 = errors(kind="t", df=df, scale=3)
+        assert stats.kstest(drawn.ravel(), stats.t(df, scale=3).cdf).pvalue > 1e-3
+        assert sigma2 == pytest.approx(variance, nan_ok=True)
+    drawn, sigma2 = errors(kind="contaminated", sd=2, share=0.1, scale=5, adds=True)
+    law = stats.norm(scale=[[2], [10]])
+    assert stats.kstest(drawn.ravel(), lambda x: [0.9, 0.1] @ law.cdf(x)).pvalue > 1e-3
+    close(sigma2, 13.6)
+    drawn, _ = errors(kind="ar1", rho=0.8, sd=2)
+    close(np.cov(drawn.reshape(-1, 4).T), 4 * toeplitz(0.8 ** np.arange(4)), 0.02)
+    assert drawn[:, 0].std() == pytest.approx(2, rel=0.1)
 
 
 def test_slope_patterns():
@@ -123,6 +181,9 @@ def test_structured_covariances_never_form_a_square_matrix():
             process(n=2, p=300_000, design=kind, noise={"snr": 1}).draw(range(1)).truth.signal[0]
             > 300_000
         )
+    for kind in ("gaussian", "ar1", "blocks"):
+        made = process(n=2, p=300_000, design={"kind": kind, "margin": 3}, noise={"snr": 1})
+        assert made.draw(range(1)).truth.signal[0] > 30_000
 
 
 @given(st.integers(0, 400), st.integers(1, 300), st.sampled_from([3, 70, 900]))

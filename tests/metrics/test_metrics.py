@@ -87,6 +87,7 @@ LINEAR = {
             {"ols", "short", "true", "ridge", "by_df", "pcr"},
         ),
         ([], {"ols", "short", "true"}),
+        (["dgp.noise=ar1"], set()),
         (["dgp.noise=laplace"], {"ols", "short", "true"}),
         (["dgp.design=uniform"], set()),
         (["dgp.design.df=5"], set()),
@@ -103,6 +104,16 @@ def test_closed_forms_agree_with_simulation(overrides, known):
             found.exact,
             4 if found.metric not in ("bias2", "risk_bias2", "in_sample_risk_bias2") else 6,
         )
+
+
+def test_closed_forms_under_autocorrelated_noise_and_a_margin():
+    changes = ["dgp.fixed_design=true", "dgp.noise={kind:ar1,rho:0.8}", "dgp.design.margin=binary"]
+    results = run(*changes, estimators=["ols"], replicates=8000, metrics=["variance", "risk"])
+    solver = np.linalg.pinv(np.insert(hd.replay(results.folder).X, 0, 1, axis=1))
+    covariance = solver @ 0.8 ** np.abs(np.subtract.outer(range(25), range(25))) @ solver.T
+    close(results.summary.query("metric == 'variance'").exact[:5], np.diag(covariance))
+    for found in results.summary.itertuples():
+        agrees(found, found.exact)
 
 
 def test_tests_have_their_size_and_power():

@@ -180,7 +180,7 @@ def test_format_1_opens_whole(name, fits):
     Path("old/summary.csv").unlink()
     derived = hd.load("old")
     for table, expected in tables.items():
-        found = derived.table(table)
+        found = derived.table(table)[expected.columns]
         if "term" in found:  # format 1 had no such terms, and another error for a squared bias
             found = found[~found.term.isin(["active", "inactive"])].reset_index(drop=True)
             squared = found.metric.str.endswith("bias2") | (found.metric == "bias")

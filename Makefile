@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-lowest pins bench
+.PHONY: run test test-lowest pins bench gallery
 
 run: .venv/installed
 	$(BIN)/hdreg-sim $(ARGS)
@@ -25,6 +25,9 @@ pins: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python tests/benchmarks/bench.py $(ARGS)
+
+gallery: .venv/installed
+	$(BIN)/python docs/gallery/draw.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import ORACLES, agrees, close, overall
+from support import ORACLES, ROOT, agrees, close, overall
 
 import hdreg_sim as hd
 from hdreg_sim.config.groups import options
@@ -169,3 +169,82 @@ def test_intervals():
     assert coverage.ols[2] < 0.85 < coverage.hc3[2]
     assert coverage.textbook[4] < 0.75 and coverage.naive[5] < 0.6
     assert (coverage.loc[3:, ["debiased", "split", "selective"]] > 0.87).all(axis=None)
+
+
+def test_the_remedies_of_post_selection():
+    results = run("post_selection", 1500, "estimators=[split,selective,debiased_lasso]")
+    assert values(results, "coverage", "x1").iloc[0].between(0.91, 0.97).all()
+    assert (values(results, "power", "x20").iloc[0] < 0.09).all()
+
+
+def test_fan_li():
+    found = run("fan_li", 400).comparisons.query("metric == 'risk'")
+    ratio = found.pivot(index="scenario", columns="estimator", values="median_ratio")
+    assert ratio.lasso[1] < ratio.scad[1] and (ratio.scad[1:] < 0.75 * ratio.lasso[1:]).all()
+    assert ratio.oracle.between(0.25, 0.37).all()
+
+
+def test_adaptive_lasso():
+    holds = values(run("adaptive_lasso", 100, "dgp.n=300"), "path_recovery")
+    assert (holds.loc[1] > 0.95).all() and holds.lasso[2] < 0.65 and holds.adaptive_lasso[2] > 0.95
+
+
+def test_grouped_factors():
+    risk = values(run("grouped_factors", 60), "risk")
+    assert (risk.group_lasso < 0.9 * risk.lasso).all()
+
+
+def test_screening():
+    results = run("screening", 30, "vars.kept=199", "estimators=[screen_scad,lasso,oracle]")
+    error = values(results, "median_error").iloc[0]
+    assert values(results, "contains_truth").screen_scad[1] > 0.85
+    assert error.screen_scad < 1.3 * error.oracle < 0.6 * error.lasso
+
+
+def test_noise_variance():
+    results = run("noise_variance", 40, "dgp.noise.snr=5", "dgp.design.rho=0", "dgp.beta.s=2,60")
+    bias = values(results, "relative_bias", "sigma2")
+    assert (bias.loc[1].abs() < 0.15).all() and abs(bias.oracle[2]) < 0.15
+    assert 0 < bias.lasso[2] < bias.scad[2] < bias.scaled_lasso[2]
+
+
+def test_wide_inference():
+    results = run("wide_inference", 6, "dgp.beta.s=15")
+    coverage = values(results, "coverage", "active")
+    assert (coverage.plain < 0.8).all() and (coverage.debiased_lasso > coverage.plain + 0.1).all()
+    assert (values(results, "fwer").multi_split == 0).all()
+
+
+def test_knockoffs():
+    results = run("knockoffs", 40, "vars.amplitude=3.5")
+    power = values(results, "true_positive_rate").iloc[0]
+    assert values(results, "fdr").knockoff_plus[1] < 0.2
+    assert power.knockoff_plus == pytest.approx(power.bh, abs=0.1)  # it has no more
+
+
+def test_double_selection():
+    coverage = values(run("double_selection", 150, "vars.r2=0.2,0.8"), "coverage", "x1")
+    assert (coverage.double_selection > 0.89).all() and (coverage.single < 0.75).all()
+    assert coverage.single[2] < 0.5
+
+
+def test_early_false_discoveries():
+    results = run("early_false_discoveries", 6)
+    assert overall(results, "lasso", "fdp_at_power").value > 0.021  # the least that is possible
+    assert overall(results, "lasso", "path_recovery").value == 0
+    fdr = results.paths.query("metric == 'fdr' and 0.1 < value < 0.7")
+    close(fdr.value, fdr.asymptotic, 0.05)
+
+
+def test_double_descent():
+    results = run("double_descent", 100, "vars.a=1", "estimators=[ols,ridge]")
+    error = results.summary.dropna(subset="value").set_index("vars.ratio")
+    ols, ridge = (error[error.estimator == label] for label in ("ols", "ridge"))
+    assert ols.value.idxmax() in (0.9, 1.1) and ols.value.max() > 4 * ridge.value.max()
+    assert ridge.asymptotic.is_monotonic_increasing
+    close(ridge.value, ridge.asymptotic, 0.02)
+
+
+@pytest.mark.parametrize("name", options("study"))
+def test_the_gallery_has_its_picture(name):
+    assert f"gallery/{name}.png" in (ROOT / "docs/gallery.md").read_text()

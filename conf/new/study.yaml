@@ -24,6 +24,9 @@ metrics: [bias, variance, mse, risk, size]
 
 sweep:                              # every combination is a scenario
   dgp.noise.snr: [0.25, 1, 4]
+labels: {fixed: 'Lasso, $\lambda = 50$'}
+figures:                            # each is written as PNG, PDF and CSV
+  by_snr: {x: dgp.noise.snr, y: risk, log: xy, width: 6.5}
 # cases:                            # settings that move together; crossed with the sweep
 #   - {dgp.n: 100, dgp.p: 30}
 #   - {dgp.n: 50, dgp.p: 200}

@@ -17,5 +17,8 @@ cases:
   - {dgp.n: 500, dgp.p: 100, dgp.beta.s: 5}
   - {dgp.n: 50, dgp.p: 1000, dgp.beta.s: 5}
   - {dgp.n: 100, dgp.p: 1000, dgp.beta.s: 10}
+figures:
+  by_snr: {x: dgp.noise.snr, y: relative_test_error, free_y: true}
+labels: {subset: Subset, estimators.subset.method: Search}
 sweep:
   dgp.noise.snr: [0.05, 0.085, 0.145, 0.247, 0.42, 0.715, 1.22, 2.07, 3.52, 6]

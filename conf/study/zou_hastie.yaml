@@ -8,5 +8,6 @@ estimators:
   ridge: {tune: validation}
 metrics: [median_risk, risk, size]
 table: {metrics: [median_risk, risk, size]}
+labels: {dgp: Example, zou_hastie_1: 1, zou_hastie_2: 2, zou_hastie_3: 3, zou_hastie_4: 4}
 sweep:
   dgp: [zou_hastie_1, zou_hastie_2, zou_hastie_3, zou_hastie_4]

@@ -21,6 +21,7 @@ from hdreg_sim.files import write_whole
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.report.pages import REPORT, remove_report
 from hdreg_sim.results import changes, csv_files, precision
+from hdreg_sim.results.effects import EffectRow
 from hdreg_sim.results.plan import Entry, entry_of, write_plan
 from hdreg_sim.results.results import read_plan, scenario_text
 from hdreg_sim.results.rows import TABLES
@@ -35,7 +36,8 @@ from hdreg_sim.study.definition import Study
 
 Folder = str | os.PathLike[str]
 HISTORY = f"{FITS}/_studies"  # every config that was run in the folder
-TABLE_FILES = [f"{name}.csv" for name in TABLES]
+TABLE_FILES = [f"{name}.csv" for name in (*TABLES, "effects")]
+ESTIMATES = "estimates.csv"
 MOST_IN_BATCH = 20  # scenarios that a worker summarises at once
 Progress = Callable[[str, float], None]  # told the stage, and the share of it that is done
 
@@ -74,6 +76,7 @@ def execute(
             timings = {"fits": fitted - begun, "summary": time.perf_counter() - fitted}
             run.finish(pool, computed, timings)
             results = open_results(folder, plan, run.store)
+            run.write_effects(results.effects)
             if study.options.report:
                 progress("Writing the report", 0.0)
                 results.report()
@@ -111,7 +114,7 @@ class _Run:
             "name": study.options.name,
             "question": study.options.question,
             "command": command_line(*(words or ["config.yaml"])),
-            "table": study.options.table.plain(),
+            **self._presentation(earlier),
             "streams": checked_streams(folder, earlier),
             "contributors": earlier.get("contributors", []),
         }
@@ -119,6 +122,17 @@ class _Run:
         self.store = Store(folder, {entry.key for entry in plan})
         self._announce_changes(earlier)
         self._begin()
+
+    def _presentation(self, earlier: dict[str, Any]) -> dict[str, Any]:
+        """What `hdreg-sim report` has changed stays, unless the study now says otherwise itself."""
+        own = self.study.options.as_config()
+        if earlier.get("as_written") != own or earlier.get("name") != self.study.options.name:
+            return {**own, "as_written": own}
+        return {**{key: earlier[key] for key in own}, "as_written": own}
+
+    def write_effects(self, effects: list[EffectRow]) -> None:
+        if effects:
+            self.ledger.write({"effects.csv": csv_files.as_csv([EffectRow._fields, *effects])})
 
     def _announce_changes(self, earlier: dict[str, Any]) -> None:
         old_plan: list[Entry] = []
@@ -143,8 +157,11 @@ class _Run:
         folder, study = self.folder, self.study
         sources = keep_sources(folder, study.sources)
 
+        changed = [key for key, own in self.about["as_written"].items() if self.about[key] != own]
+        config = study.config | {key: self.about[key] for key in changed}
+
         def config_for(place: Path) -> str:
-            return as_yaml(study.config | as_seen_from(place, study.data_folder, sources))
+            return as_yaml(config | as_seen_from(place, study.data_folder, sources))
 
         kept = config_for(folder / HISTORY)
         self.about["study"] = f"{HISTORY}/{digest(kept)}.yaml"
@@ -153,6 +170,7 @@ class _Run:
         self._write_manifest(status="unfinished")
         remove_report(self.ledger)
         self.ledger.clear(TABLE_FILES)  # they describe the last run
+        self.ledger.remove_unedited([ESTIMATES])
         written = self.ledger.write({"config.yaml": config_for(folder)})
         self.about["config"] = written["config.yaml"].name
         write_plan(folder, self.plan)

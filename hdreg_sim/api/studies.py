@@ -4,20 +4,29 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from hdreg_sim.api.execution import Folder, execute
-from hdreg_sim.config.compose import StudySource
+from hdreg_sim.api.execution import ESTIMATES, Folder, execute
+from hdreg_sim.api.restyling import changed, keep
+from hdreg_sim.config.compose import StudySource, plain
+from hdreg_sim.errors import InputError, unknown
+from hdreg_sim.files import PARTIAL
 from hdreg_sim.fitting.blas import one_thread
+from hdreg_sim.report.findings import Findings
 from hdreg_sim.report.pages import html_table, study_report
 from hdreg_sim.report.study_tables import StudyTables
+from hdreg_sim.results.csv_files import write_columns
 from hdreg_sim.results.results import Results
-from hdreg_sim.settings import parse
+from hdreg_sim.settings import as_list, parse
+from hdreg_sim.store.folder import claimed
+from hdreg_sim.store.ledger import Ledger
 from hdreg_sim.store.manifest import read_manifest
 from hdreg_sim.study.definition import load_study
-from hdreg_sim.study.options import Layout
+from hdreg_sim.study.presentation import Presentation
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from hdreg_sim.api.real_data import Comparison
 
 
@@ -25,15 +34,18 @@ class StudyResults(Results):
     """The results of a study: `summary`, `comparisons` and `paths` are data frames."""
 
     @cached_property
-    def tables(self) -> StudyTables:
-        return StudyTables(self)
+    def findings(self) -> Findings:
+        kept = {key: self.manifest.get(key, {}) for key in Presentation.__pydantic_fields__}
+        return Findings(self, parse(Presentation.model_validate, kept))
 
-    def report(self, **table: Sequence[str]) -> Path:
+    def report(self, overrides: Sequence[str] = (), **settings: Any) -> Path:
         """Write report.html, tables/ and figures/ again. Nothing is refitted.
 
         Parameters
         ----------
-        rows, columns, metrics, terms : lists that lay out the main table, as in a study's `table`
+        overrides : texts such as "figures.main.width=6.5", for `labels`, `table` and `figures`
+        **settings : `labels`, `table` or `figures`, which add to the study's; or `rows`, `columns`,
+            `metrics` and `terms`, which lay out the main table afresh. All changes are kept.
 
         Returns
         -------
@@ -42,23 +54,92 @@ class StudyResults(Results):
         Examples
         --------
         >>> results = hdreg_sim.run("collinear", ["replicates=20", "report=false"])
-        >>> results.report(metrics=["mse"]).name
+        >>> results.report(metrics=["mse"], labels={"ols": "Least squares"}).name
         'report.html'
         """
-        if table:
-            layout = parse(Layout.model_validate, table)
-            layout.check(self.swept)
-            self.manifest["table"] = layout.plain()
-            self.tables = StudyTables(self)
-        return study_report(self.tables)
+        if not overrides and not settings:
+            return study_report(self.findings)
+        findings = Findings(self, changed(self.findings, overrides, settings))
+        with claimed(self.folder, "study"):
+            path = study_report(findings, lambda: keep(self.folder, self.manifest, findings.shown))
+        self.findings = findings
+        return path
+
+    def plot(self, name: str | None = None, /, **settings: Any) -> "Figure":
+        """Draw one figure.
+
+        Parameters
+        ----------
+        name : one of the study's `figures` to start from
+        **settings : those of a figure, such as `x`, `y`, `rows`, `columns` and `log`; and `labels`
+
+        Returns
+        -------
+        The matplotlib figure.
+
+        Examples
+        --------
+        >>> results = hdreg_sim.run("collinear", ["replicates=20", "dgp.n=20,40", "report=false"])
+        >>> results.plot(x="dgp.n", y="mse", width=5).savefig("mse.pdf")
+        """
+        from hdreg_sim.report.figures.catalogue import single_figure
+
+        figures = self.findings.shown.figures
+        if name is not None and name not in figures:
+            raise unknown("figure", name, figures)
+        settings = plain(settings)
+        labels = settings.pop("labels", {})
+        plot = (figures[name].compact() if name else {}) | settings
+        shown = changed(self.findings, (), {"labels": labels, "figures": {"plot": plot}}, "plot")
+        return single_figure(self.findings, shown.figures["plot"], shown.labels)
+
+    def export(
+        self,
+        file: Folder | None = None,
+        *,
+        scenario: int | None = None,
+        estimator: str | None = None,
+        terms: Sequence[str] | None = None,
+    ) -> Path:
+        """Write a CSV file with a row for each scenario, estimator, replicate and term.
+
+        Parameters
+        ----------
+        file : a new file; by default estimates.csv in the results folder
+        scenario, estimator, terms : only these
+
+        Returns
+        -------
+        The file's path.
+
+        Examples
+        --------
+        >>> results = hdreg_sim.run("collinear", ["replicates=20", "report=false"])
+        >>> results.export(terms=["x1"]).name
+        'estimates.csv'
+        """
+        path = self.folder / ESTIMATES if file is None else Path(file)
+        if file is not None and path.exists():
+            raise InputError(f"{path} exists already; choose another file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+        try:
+            write_columns(partial, self.estimates(scenario, estimator, terms and as_list(terms)))
+            if file is None:
+                Ledger(self.folder).install({ESTIMATES: partial})
+            else:
+                partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        return path
 
     def _repr_html_(self) -> str:
-        return html_table(self.tables.main())
+        return html_table(StudyTables(self.findings, self.findings.labels()).main())
 
     def __repr__(self) -> str:
         from hdreg_sim.report.console import as_text, study_tables
 
-        return as_text(study_tables(self.tables))
+        return as_text(study_tables(self.findings))
 
 
 def run(
@@ -75,7 +156,7 @@ def run(
     Returns
     -------
     Results with the data frames `summary`, `comparisons` and `paths`, and with `table()`,
-    `replicates()`, `report()` and `folder`.
+    `replicates()`, `plot()`, `report()`, `export()` and `folder`.
 
     Examples
     --------

@@ -18,7 +18,8 @@ other commands (each has its own --help):
   hdreg-sim list [TOPIC]                     studies, designs, methods, rules, metrics
   hdreg-sim new NAME [--plugin | --r]        write a study to start from
   hdreg-sim fit FILE --response y            compare estimators on your own data
-  hdreg-sim report DIR                       write the report again, without refitting
+  hdreg-sim report DIR [key=value ...]       write the report again, without refitting
+  hdreg-sim export DIR                       every replicate's estimates, for R
   hdreg-sim replay DIR --replicate 17        rebuild one replicate, and refit it
 """
 EXITS = "exit codes: 0 done, 1 failed while running, 2 bad input, 130 interrupted"
@@ -197,6 +198,12 @@ def _report() -> argparse.ArgumentParser:
         "report", "Write report.html, tables/ and figures/ again. Nothing is refitted."
     )
     parser.add_argument("folder", metavar="DIR")
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="key=value",
+        help="changes to labels, table and figures, such as figures.main.width=6.5; they are kept",
+    )
     for key, example in (
         ("rows", "estimator"),
         ("columns", "dgp.p"),
@@ -206,6 +213,18 @@ def _report() -> argparse.ArgumentParser:
         parser.add_argument(
             f"--{key}", metavar="A,B", help=f"the main table's {key}, such as {example}"
         )
+    return parser
+
+
+def _export() -> argparse.ArgumentParser:
+    parser = _parser(
+        "export", "Write each replicate's estimates, errors, limits, p-values and truth as CSV."
+    )
+    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("--terms", metavar="A,B", help="only these, such as x1,x2")
+    parser.add_argument("--scenario", type=int, help="only this one, counted from 1")
+    parser.add_argument("--estimator", help="only the one with this label")
+    parser.add_argument("--out", metavar="FILE", help="a new file (default: DIR/estimates.csv)")
     return parser
 
 
@@ -223,7 +242,14 @@ def _replay() -> argparse.ArgumentParser:
     return parser
 
 
-COMMANDS = {"fit": _fit, "list": _list, "new": _new, "report": _report, "replay": _replay}
+COMMANDS = {
+    "fit": _fit,
+    "list": _list,
+    "new": _new,
+    "report": _report,
+    "export": _export,
+    "replay": _replay,
+}
 
 
 def parse_arguments(words: Sequence[str]) -> tuple[str, argparse.Namespace]:

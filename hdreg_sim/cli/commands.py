@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -35,9 +36,10 @@ def _present(results: Any) -> None:
         _say(*results.notes)
     else:
         from hdreg_sim.report.console import study_tables
+        from hdreg_sim.report.text import plain
 
-        _show(study_tables(results.tables))
-        _say(*few(results.tables.notices(), 8))
+        _show(study_tables(results.findings))
+        _say(*map(plain, few(results.findings.notices(), 8)))
     names = [
         name
         for name in ("report.html", "summary.csv", "coefficients.csv")
@@ -201,14 +203,29 @@ def report_command(arguments: Namespace, words: Words) -> None:
         if (value := getattr(arguments, key))
     }
     if isinstance(results, StudyResults):
-        results.report(**chosen)
-    elif chosen:
-        raise InputError(
-            f"--{next(iter(chosen))} is for the table of a study; this folder holds a fit"
-        )
+        results.report(arguments.overrides, **chosen)
+    elif asked := [*(f"--{key}" for key in chosen), *arguments.overrides]:
+        raise InputError(f"{asked[0]} is for the report of a study; this folder holds a fit")
     else:
         results.report()
     _present(results)
+
+
+def export_command(arguments: Namespace, words: Words) -> None:
+    from hdreg_sim.api.studies import StudyResults, load
+
+    results = load(arguments.folder)
+    if not isinstance(results, StudyResults):
+        raise InputError("this folder holds a fit, whose estimates are in coefficients.csv")
+    _say(*results.lost_fits())
+    with warnings.catch_warnings(action="ignore"):  # that has just been said
+        path = results.export(
+            arguments.out,
+            scenario=arguments.scenario,
+            estimator=arguments.estimator,
+            terms=arguments.terms.split(",") if arguments.terms else None,
+        )
+    print(f"Estimates: {path}")
 
 
 def replay_command(arguments: Namespace, words: Words) -> int:

@@ -32,6 +32,8 @@ class Composed:
     written: Config  # as it was before the overrides
     overridden: list[str]  # the single settings that they gave one value
     hydra: HydraSettings
+    written_axes: list[str]  # the keys that were swept before the overrides
+    is_overridden: bool
 
 
 def plain(value: Any) -> Any:
@@ -163,12 +165,23 @@ def composed(
     editor, hydra = Editor(Library(place("sources", folder), config_dir)), HydraSettings()
     written = editor.apply(_with_defaults(body, editor, hydra), (extra or {}).items())
     gathered = _Gathered(written, Axes.taken_from(written), editor)
+    written_axes = [key for part in (gathered.axes.sweep, *gathered.axes.cases) for key in part]
     for override in hydra.as_ours(overrides):
         if override.key != "study":
             gathered.add(_with_values(override, editor.library))
     config = gathered.applied()
     overridden = gathered.single_settings()
-    return Composed(config, gathered.axes, editor, folder, written, overridden, hydra)
+    return Composed(
+        config,
+        gathered.axes,
+        editor,
+        folder,
+        written,
+        overridden,
+        hydra,
+        written_axes,
+        bool(overrides),
+    )
 
 
 class _Gathered:

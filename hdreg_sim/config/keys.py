@@ -15,7 +15,9 @@ SELECTORS = ("kind", "method", "_target_")  # they say what a mapping's other ke
 
 
 def split(config: Config, key: str) -> list[str]:
-    """A key's parts. An estimator's label may itself contain dots."""
+    """A key's parts. An estimator's label may itself contain dots, as may a label's name."""
+    if key.startswith("labels."):
+        return key.split(".", 1)
     for label in sorted(config.get("estimators") or (), key=len, reverse=True):
         prefix = f"estimators.{label}"
         if key == prefix or key.startswith(f"{prefix}."):

@@ -56,7 +56,7 @@ def coverage(draws: Draws) -> Iterator[Measure]:
     return _averaged(draws, "coverage", LOWER, covers)
 
 
-@metric(needs=LIMITS, by_truth=True, also=("infinite_rate",))
+@metric(needs=LIMITS, by_truth=True, loss=True, also=("infinite_rate",))
 def width(draws: Draws) -> Iterator[Measure]:
     """The mean width of the finite intervals; and, if there are others, their infinite_rate."""
 

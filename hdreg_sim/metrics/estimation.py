@@ -6,7 +6,7 @@ import numpy as np
 
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import split
-from hdreg_sim.metrics.draws import ALL, Chunk, Draws, WithError, root
+from hdreg_sim.metrics.draws import ALL, NOISE_TERMS, Chunk, Draws, WithError, root
 from hdreg_sim.metrics.metric import LOWER_IS_BETTER, Measure, metric
 
 
@@ -48,13 +48,13 @@ def bias2(draws: Draws) -> Iterator[Measure]:
     yield Measure("bias2", _terms(draws), _parts(draws).squared_bias, moment=1)
 
 
-@metric()
+@metric(loss=True)
 def variance(draws: Draws) -> Iterator[Measure]:
     """The variance of the error; for `all`, the trace of its covariance."""
     yield Measure("variance", _terms(draws), _parts(draws).variance, moment=2)
 
 
-@metric()
+@metric(loss=True)
 def empirical_se(draws: Draws) -> Iterator[Measure]:
     """The square root of the variance."""
     yield Measure("empirical_se", _terms(draws), root(_parts(draws).variance), moment=2)
@@ -64,6 +64,7 @@ def empirical_se(draws: Draws) -> Iterator[Measure]:
     per_replicate=_squared_distance,
     moment=2,
     better=LOWER_IS_BETTER,
+    loss=True,
     headline=True,
     parts=("bias2", "variance"),
 )
@@ -73,7 +74,7 @@ def mse(draws: Draws) -> Iterator[Measure]:
     yield Measure("mse", *draws.by_truth(lambda chunk: chunk.error[:, draws.slopes] ** 2), moment=2)
 
 
-@metric()
+@metric(loss=True)
 def rmse(draws: Draws) -> Iterator[Measure]:
     """The square root of the mean squared error."""
     yield Measure("rmse", _terms(draws), root(_mse(draws)), moment=2)
@@ -83,7 +84,9 @@ def _absolute_distance(draws: Draws, chunk: Chunk) -> Array:
     return np.abs(chunk.error[:, draws.slopes]).sum(1, keepdims=True)
 
 
-@metric(per_replicate=_absolute_distance, moment=1, better=LOWER_IS_BETTER, headline=True)
+@metric(
+    per_replicate=_absolute_distance, moment=1, better=LOWER_IS_BETTER, loss=True, headline=True
+)
 def mae(draws: Draws) -> Iterator[Measure]:
     """The mean absolute error; for `all`, its sum over the slopes."""
     found = draws.mean(lambda chunk: draws.with_total(np.abs(chunk.error)))
@@ -96,15 +99,19 @@ def mae(draws: Draws) -> Iterator[Measure]:
 def relative_bias(draws: Draws) -> Iterator[Measure]:
     """The mean of (b - beta) / beta, where beta is not 0; for `all`, over those slopes."""
     blank = np.full((len(draws.first.estimate), 1), np.nan)
-    if draws.slopes_near_zero:
-        note = "does not exist: the redrawn slopes come near 0; use bias"
-        yield Measure("relative_bias", [ALL], WithError(blank, blank), note=note)
-        return
 
     def relative(chunk: Chunk) -> Array:
         return chunk.error / np.where(chunk.truth != 0, chunk.truth, np.nan)
 
-    yield Measure("relative_bias", draws.terms, draws.mean_where_present(relative)[0], moment=1)
+    value, mcse = draws.mean_where_present(relative)[0]
+    if draws.slopes_near_zero:
+        of_noise = np.isin(draws.terms, NOISE_TERMS)
+        found = WithError(np.where(of_noise, value, np.nan), mcse)
+        yield Measure("relative_bias", draws.terms, found, moment=1)
+        note = "does not exist: the redrawn slopes come near 0; use bias"
+        yield Measure("relative_bias", [ALL], WithError(blank, blank), note=note)
+        return
+    yield Measure("relative_bias", draws.terms, WithError(value, mcse), moment=1)
     active, found = draws.by_truth(lambda chunk: relative(chunk)[:, draws.slopes])
     if active:
         yield Measure("relative_bias", [ALL, *active], found.joined(found), moment=1)

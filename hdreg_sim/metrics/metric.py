@@ -61,6 +61,7 @@ class Metric:
     # How it is shown.
     rate: bool = False  # it lies between 0 and 1
     count: bool = False  # it counts columns, so never gets a log scale
+    loss: bool = False  # it is positive, and compared by ratios
     headline: bool = False  # it can lead a report
     parts: tuple[str, str] | None = None  # the squared bias and the variance that it splits into
     by_truth: bool = False  # `all` would mislead, so tables show `active` and `inactive`

@@ -22,6 +22,7 @@ def _parts(draws: Draws, times: Times | None) -> split.Parts | None:
     per_replicate=lambda draws, chunk: chunk[LOSS],
     moment=2,
     better=LOWER_IS_BETTER,
+    loss=True,
     headline=True,
     parts=("risk_bias2", "risk_variance"),
 )
@@ -38,6 +39,7 @@ def risk(draws: Draws) -> Iterator[Measure]:
     moment=2,
     in_sample=True,
     better=LOWER_IS_BETTER,
+    loss=True,
     headline=True,
     also=("in_sample_risk_bias2", "in_sample_risk_variance"),
 )
@@ -49,19 +51,19 @@ def in_sample_risk(draws: Draws) -> Iterator[Measure]:
         yield Measure("in_sample_risk_variance", [ALL], parts.variance, 2, in_sample=True)
 
 
-@metric(headline=True)
+@metric(headline=True, loss=True)
 def median_risk(draws: Draws) -> Iterator[Measure]:
     """The median over replicates of the loss at a new x."""
     yield Measure("median_risk", [ALL], draws.quantiles(lambda chunk: chunk[LOSS], [0.5])[0])
 
 
-@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True)
+@mean_metric(moment=2, better=LOWER_IS_BETTER, loss=True, headline=True)
 def relative_risk(draws: Draws, chunk: Chunk) -> Array:
     """Risk over that of the null model, beta' Sigma beta."""
     return chunk[LOSS] / chunk[SIGNAL]
 
 
-@mean_metric(moment=2, better=LOWER_IS_BETTER, headline=True, needs_sigma=True)
+@mean_metric(moment=2, better=LOWER_IS_BETTER, loss=True, headline=True, needs_sigma=True)
 def relative_test_error(draws: Draws, chunk: Chunk) -> Array:
     """(risk + sigma^2) / sigma^2: the test error over the least possible."""
     return 1 + chunk[LOSS] / chunk[SIGMA2]

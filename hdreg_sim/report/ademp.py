@@ -15,6 +15,7 @@ from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import some
 from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.report.grouping import listed, only_where
+from hdreg_sim.report.labels import Labels
 from hdreg_sim.results.plan import Entry
 from hdreg_sim.results.results import Results
 from hdreg_sim.settings import summary_of
@@ -26,6 +27,11 @@ SAID_IN_WORDS = ("kind", "method", "tune")  # settings that a description has al
 USUAL_PART = {"kind": "gaussian"}  # a stored design or noise is left out if it is this
 LONGEST_VALUE = 80  # characters: about a line
 MOST_LABELS = 20
+
+
+def _only_where(part: Plan, plan: Plan) -> str:
+    """The methods section says settings as they are typed."""
+    return only_where(part, plan, Labels(is_readable=False))
 
 
 def _scenarios_by(plan: Plan, say: Callable[[Entry], Iterable[str]]) -> dict[str, list[Entry]]:
@@ -40,7 +46,7 @@ def _scenarios_by(plan: Plan, say: Callable[[Entry], Iterable[str]]) -> dict[str
 def _sentences(plan: Plan, say: Callable[[Entry], Iterable[str]]) -> list[str]:
     """`say` gives sentences without their full stops."""
     said = _scenarios_by(plan, say)
-    return [f"{words}{only_where(entries, plan)}." for words, entries in said.items()]
+    return [f"{words}{_only_where(entries, plan)}." for words, entries in said.items()]
 
 
 def _value(value: Any) -> str:
@@ -94,7 +100,7 @@ def _part(title: str, key: str, kinds: Mapping[str, type[Part]], plan: Plan) -> 
 
     for name, entries in _scenarios_by(plan, lambda entry: [settings_of(entry)["kind"]]).items():
         kind = kinds.get(name)
-        line = f"{title}{only_where(entries, plan)}: {summary_of(kind) if kind else OWN_PART}"
+        line = f"{title}{_only_where(entries, plan)}: {summary_of(kind) if kind else OWN_PART}"
         for setting, remark in kind.remarks.items() if kind else ():
             if any(setting in settings_of(entry) for entry in entries):
                 line += f" {remark}"
@@ -115,7 +121,7 @@ def _intercept(plan: Plan) -> list[str]:
     if not entries:
         return []
     values = listed(f"{entry.dgp['intercept']:g}" for entry in entries)
-    return [f"The intercept is {values}{only_where(entries, plan)}."]
+    return [f"The intercept is {values}{_only_where(entries, plan)}."]
 
 
 def _what_is_redrawn(entry: Entry) -> Iterator[str]:
@@ -140,12 +146,12 @@ def _process(plan: Plan, swept: Sequence[str]) -> list[str]:
     if generated:
         lines.append(
             f"X, y and the target slopes come from the study's own function"
-            f"{only_where(generated, plan)}, which is called for every replicate, {shape}. "
+            f"{_only_where(generated, plan)}, which is called for every replicate, {shape}. "
             f"Here {_settings(entry.dgp['design'] for entry in generated)}."
         )
     if linear:
         lines += [
-            f"y = intercept + X beta + noise{only_where(linear, plan)}, {shape}.",
+            f"y = intercept + X beta + noise{_only_where(linear, plan)}, {shape}.",
             *_intercept(linear),
             *_part("Design", "design", DESIGNS, linear),
             *_part("Slopes", "beta", SLOPES, linear),
@@ -196,11 +202,13 @@ def _estimator_settings(label: str, entry: Entry) -> dict[str, Any]:
     return settings
 
 
-def _estimators(plan: Plan) -> Iterator[str]:
+def _estimators(plan: Plan, labels: Labels) -> Iterator[str]:
     """A line for each estimator, or several if it is not the same thing in every scenario."""
     for label, having_it in _scenarios_by(plan, lambda entry: entry.estimators).items():
         for words, entries in _scenarios_by(having_it, partial(_description, label)).items():
-            line = f"{label}{only_where(entries, plan)}: {words}"
+            shown = labels.estimator(label)
+            name = label if shown == label else f"{shown} ({label})"
+            line = f"{name}{_only_where(entries, plan)}: {words}"
             if text := _settings(_estimator_settings(label, entry) for entry in entries):
                 line += f" Settings: {text}."
             yield line
@@ -237,12 +245,12 @@ def _random_numbers(plan: Plan) -> list[str]:
     if not sharing:
         return ["Scenarios with different data settings are independent."]
     which = "Scenarios" if len({e.seed for e in sharing}) == 1 else "Scenarios with the same seed"
-    return [f"{which} share their random numbers{only_where(sharing, plan)}."]
+    return [f"{which} share their random numbers{_only_where(sharing, plan)}."]
 
 
 def _measures(plan: Plan, complete: bool) -> list[str]:
     lines = [
-        f"{name}{only_where(entries, plan)}: {declared(name).about or OWN_METRIC}"
+        f"{name}{_only_where(entries, plan)}: {declared(name).about or OWN_METRIC}"
         for name, entries in _scenarios_by(plan, lambda entry: entry.metrics).items()
     ]
     counts = listed(f"{entry.replicates:,}" for entry in plan)
@@ -257,12 +265,12 @@ def _aim(plan: Plan) -> str:
     return f"To {verb} {some(labels, MOST_LABELS)} on the process below."
 
 
-def methods_section(results: Results) -> dict[str, list[str]]:
+def methods_section(results: Results, labels: Labels) -> dict[str, list[str]]:
     """The lines under each heading."""
     plan = results.plan
     of_methods = [key for key in results.swept if key.partition(".")[0] == "estimators"]
     of_process = [key for key in results.swept if key not in of_methods]
-    methods = [*_estimators(plan), *_swept_values(plan, of_methods)]
+    methods = [*_estimators(plan, labels), *_swept_values(plan, of_methods)]
     if shared := _sentences(plan, _shared_by_methods):
         methods.append(" ".join(shared))
     return {

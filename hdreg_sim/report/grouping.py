@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hdreg_sim.errors import some
+from hdreg_sim.report.labels import Labels
 from hdreg_sim.results.plan import Entry
 
 Row = dict[str, Any]
@@ -31,19 +32,19 @@ def with_values(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if math.isfinite(row["value"])]
 
 
+def numbers_of(levels: Sequence[Any]) -> list[float]:
+    """Empty unless all are numbers."""
+    try:
+        return [float(level) for level in levels]
+    except ValueError:
+        return []
+
+
 def listed(values: Iterable[Any]) -> str:
     return some(dict.fromkeys(map(str, values)), MOST_VALUES)
 
 
-def scenario_title(row: Row, keys: Iterable[str]) -> str:
-    return ", ".join(
-        f"{key.removeprefix('dgp.').removeprefix('estimators.')} = {row[key]}"
-        for key in keys
-        if row[key] != ""
-    )
-
-
-def only_where(part: Sequence[Entry], whole: Sequence[Entry]) -> str:
+def only_where(part: Sequence[Entry], whole: Sequence[Entry], labels: Labels) -> str:
     """Words, after a space, that limit a statement to some scenarios; none if it holds in all."""
     numbers = {entry.number for entry in part}
     if numbers == {entry.number for entry in whole}:
@@ -52,6 +53,8 @@ def only_where(part: Sequence[Entry], whole: Sequence[Entry]) -> str:
         values = [entry.values[key] for entry in part]
         picked = {entry.number for entry in whole if entry.values[key] in values}
         if picked == numbers and not any(value in (None, "") for value in values):
-            return f" (where {key} = {listed(values)})"
+            return (
+                f" (where {labels.key(key)} = {listed(labels.value(key, own) for own in values)})"
+            )
     noun = "scenario" if len(numbers) == 1 else "scenarios"
     return f" (in {noun} {listed(sorted(numbers))})"

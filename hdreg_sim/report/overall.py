@@ -32,13 +32,13 @@ def is_group(row: Row, plan: Sequence[Entry]) -> bool:
     return row["term"] in groups_of(row, plan)
 
 
-def overall_rows(rows: Iterable[Row], plan: Sequence[Entry]) -> list[Row]:
+def overall_rows(rows: Iterable[Row], plan: Sequence[Entry], asked_for: bool = False) -> list[Row]:
     """Each metric's `all`; or, where it declares that `all` misleads, its two groups of slopes.
 
     Results that lack the groups keep their `all`. An empty `all` stands in each group that other
     estimators have, so that it leaves a gap beside them and makes no column of its own.
     """
-    rows = [row for row in rows if declared(row["metric"]).overall]
+    rows = [row for row in rows if asked_for or declared(row["metric"]).overall]
     by_truth = [row for row in rows if declared(row["metric"]).by_truth and is_group(row, plan)]
     terms_of = {own[0]["metric"]: distinct(own, "term") for own in grouped(by_truth, "metric")}
     found = []
@@ -54,10 +54,3 @@ def overall_rows(rows: Iterable[Row], plan: Sequence[Entry]) -> list[Row]:
         else:
             found += [{**row, "term": term} for row in pooled for term in terms]
     return found
-
-
-def with_term_in_name(row: Row) -> Row:
-    """An overall row as a metric of its own, such as "power (active)", to stand beside `all`s."""
-    if row["term"] == ALL:
-        return row
-    return {**row, "metric": f"{row['metric']} ({row['term']})", "term": ALL}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.report.grouping import Row, distinct, grouped, only_where
+from hdreg_sim.report.labels import Labels
 from hdreg_sim.report.overall import groups_of, is_group
 from hdreg_sim.results.plan import Entry, EstimatorEntry
 
@@ -12,7 +13,7 @@ def estimator_of(row: Row, plan: Sequence[Entry]) -> EstimatorEntry:
     return plan[row["scenario"] - 1].estimators[row["estimator"]]
 
 
-def caveats(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
+def caveats(rows: Iterable[Row], plan: Sequence[Entry], labels: Labels) -> list[str]:
     """Those of the rows' estimators."""
     named: dict[str, list[str]] = {}
     for own in grouped(rows, "estimator"):
@@ -23,27 +24,29 @@ def caveats(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
             if caveat := entry.estimators[label].caveat:
                 entries_of.setdefault(caveat, []).append(entry)
         for caveat, entries in entries_of.items():
-            named.setdefault(caveat, []).append(label + only_where(entries, shown))
-    return [f"{', '.join(labels)}: {caveat}." for caveat, labels in named.items()]
+            named.setdefault(caveat, []).append(
+                labels.estimator(label) + only_where(entries, shown, labels)
+            )
+    return [f"{', '.join(names)}: {caveat}." for caveat, names in named.items()]
 
 
-def meaning_of_groups(rows: Iterable[Row], plan: Sequence[Entry]) -> list[str]:
+def meaning_of_groups(rows: Iterable[Row], plan: Sequence[Entry], labels: Labels) -> list[str]:
     """What `active` and `inactive` stand for, if the rows have them."""
     rows = [row for row in rows if is_group(row, plan)]
     if not rows:
         return []
     active, inactive = groups_of(rows[0], plan)
     sentences = [
-        f"'{active}' is the mean over the slopes that are truly non-zero, and '{inactive}' over "
-        "those that are truly zero."
+        f"'{labels.term(active)}' is the mean over the slopes that are truly non-zero, and "
+        f"'{labels.term(inactive)}' over those that are truly zero."
     ]
     for name in distinct([row for row in rows if row["term"] == inactive], "metric"):
         if meaning := declared(name).if_inactive:
-            sentences.append(f"For '{inactive}', {name} is {meaning}.")
+            sentences.append(f"For '{labels.term(inactive)}', {labels.metric(name)} is {meaning}.")
     return [" ".join(sentences)]
 
 
-def _row_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
+def _row_notes(rows: Sequence[Row], plan: Sequence[Entry], labels: Labels) -> list[str]:
     """Each note once, with the estimators and metrics that it concerns."""
     noted = []
     for row in rows:
@@ -51,28 +54,43 @@ def _row_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
             noted.append({**row, "note": note})
     notes = []
     for own in grouped(noted, "note"):
-        labels: dict[str, list[str]] = {}  # by the metrics that have the note
+        named: dict[str, list[str]] = {}  # by the metrics that have the note
         for of_one in grouped(own, "estimator"):
-            metrics = ", ".join(distinct(of_one, "metric"))
-            labels.setdefault(metrics, []).append(of_one[0]["estimator"])
-        who = "; ".join(f"{', '.join(names)} ({metrics})" for metrics, names in labels.items())
+            metrics = ", ".join(map(labels.metric, distinct(of_one, "metric")))
+            named.setdefault(metrics, []).append(labels.estimator(of_one[0]["estimator"]))
+        who = "; ".join(f"{', '.join(names)} ({metrics})" for metrics, names in named.items())
         notes.append(f"{who}: {own[0]['note']}.")
     return notes
 
 
-def _failures(rows: Sequence[Row]) -> list[str]:
+def _failures(rows: Sequence[Row], labels: Labels) -> list[str]:
     notes = []
     for own in grouped([row for row in rows if row["n_failed"]], "estimator"):
         by_scenario = {row["scenario"]: row["n_failed"] for row in own}
         count = sum(by_scenario.values())
-        notes.append(f"{own[0]['estimator']}: {count} failed fits are left out.")
+        notes.append(f"{labels.estimator(own[0]['estimator'])}: {count} failed fits are left out.")
     return notes
 
 
-def table_notes(rows: Sequence[Row], plan: Sequence[Entry]) -> list[str]:
+def _baselines(rows: Sequence[Row], labels: Labels) -> list[str]:
+    names = distinct([row for row in rows if "baseline" in row], "baseline")
+    return [f"The baseline is {' or '.join(map(labels.estimator, names))}."] if names else []
+
+
+def benchmarks(rows: Sequence[Row], plan: Sequence[Entry], labels: Labels) -> list[str]:
+    apart = [row for row in rows if row["estimator"] in plan[row["scenario"] - 1].benchmarks]
+    names = ", ".join(map(labels.estimator, distinct(apart, "estimator")))
+    return [f"Shown as a benchmark, and not competing: {names}."] if names else []
+
+
+def table_notes(
+    rows: Sequence[Row], plan: Sequence[Entry], labels: Labels, has_marks: bool = False
+) -> list[str]:
     return [
-        *meaning_of_groups(rows, plan),
-        *_row_notes(rows, plan),
-        *caveats(rows, plan),
-        *_failures(rows),
+        *(benchmarks(rows, plan, labels) if has_marks else ()),
+        *_baselines(rows, labels),
+        *meaning_of_groups(rows, plan, labels),
+        *_row_notes(rows, plan, labels),
+        *caveats(rows, plan, labels),
+        *_failures(rows, labels),
     ]

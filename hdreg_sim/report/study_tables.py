@@ -1,17 +1,19 @@
-"""A study's results, arranged for reading."""
+"""A study's tables."""
 
 import math
 from collections.abc import Sequence
 
-from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.metrics.draws import ALL
-from hdreg_sim.report.grouping import Row, distinct, grouped, of_metric, scenario_title
-from hdreg_sim.report.overall import losses, overall_rows, splits, with_term_in_name
+from hdreg_sim.report.findings import Findings
+from hdreg_sim.report.grouping import Row, distinct, grouped, of_metric
+from hdreg_sim.report.labels import Labels
+from hdreg_sim.report.overall import losses, overall_rows, splits
 from hdreg_sim.report.pivot import pivot
 from hdreg_sim.report.remarks import caveats, table_notes
-from hdreg_sim.report.table import BEST, TIED, Cell, Table, plain_number, with_error
+from hdreg_sim.report.table import Cell, Table, plain_number, with_error
+from hdreg_sim.report.text import literal, marked
 from hdreg_sim.results.plan import FEW_TERMS, Entry
-from hdreg_sim.results.results import Results
+from hdreg_sim.study.presentation import COMPARED, MAIN, Layout
 
 FIRST_TERMS = 3  # the intercept and two slopes stand for a model with many terms
 COMPACT_FROM = 7  # scenarios; from here a page's main table has the headline metric alone
@@ -20,188 +22,161 @@ MARKED = "* is the best, and † cannot be told from it (paired tests, 5% overal
 
 
 class StudyTables:
-    """Of the summary, `rows` has what was read, `overall` what stands for all the slopes, and
-    `chosen` what the study's `table` asks for. `path_rows` are the overall rows of the paths.
-    """
-
-    def __init__(self, results: Results) -> None:
-        self.results = results
-        self.layout = results.manifest.get("table", {})
-        self.swept = results.swept
-        self.plan = results.plan
-        terms = {term for entry in self.plan for term in entry.overall_terms}
-        self.rows = list(results.rows("summary", terms | set(self.layout.get("terms", ()))))
-        self._mark_the_best()
-        self.overall = overall_rows(self.rows, self.plan)
-        self.chosen = self._chosen_rows()
-        self._read_paths = list(results.rows("paths", terms))
-        self.path_rows = overall_rows(self._read_paths, self.plan)
-        self.asked = list(dict.fromkeys(name for entry in self.plan for name in entry.metrics))
-        self.headline = self._headline()
-
-    def _mark_the_best(self) -> None:
-        marks = {}
-        for row in self.results.rows("comparisons"):
-            has_rivals = len(self.results.entry(row["scenario"]).estimators) > 1
-            if has_rivals and row["tied_with_best"] == "True":
-                mark = BEST if row["best"] == "True" else TIED
-                marks[row["scenario"], row["estimator"], row["metric"]] = mark
-        for row in self.rows:
-            if row["term"] == ALL:
-                row["mark"] = marks.get((row["scenario"], row["estimator"], row["metric"]), "")
-
-    def _chosen_rows(self) -> list[Row]:
-        rows = self.overall
-        if "terms" in self.layout:
-            rows = [row for row in self.rows if row["term"] in self.layout["terms"]]
-        if "metrics" in self.layout:
-            rows = [row for row in rows if row["metric"] in self.layout["metrics"]]
-        return rows
-
-    def _headline(self) -> str:
-        present = distinct(self.overall + self.path_rows, "metric")
-        chosen = [name for name in self.layout.get("metrics", ()) if name in present]
-        leading = [n for n in (*chosen, *self.asked) if declared(n).headline and n in present]
-        return next(iter([*leading, *chosen, *present]), "")
+    def __init__(self, findings: Findings, labels: Labels) -> None:
+        self.findings, self.labels = findings, labels
+        self.plan, self.swept = findings.plan, findings.swept
+        self.layouts = findings.shown.narrowed(findings.offer).table
 
     def _table(
         self,
         name: str,
         title: str,
         rows: Sequence[Row],
-        shown: Sequence[Row],
         down: Sequence[str] = ("estimator",),
         across: Sequence[str] = ("metric",),
+        term_in_name: bool = True,
+        digits: int | None = None,
     ) -> Table:
-        """`shown` are the `rows` again, under the names that the table gives them."""
-        with_exact = {
-            new["metric"] for row, new in zip(rows, shown) if row["metric"] == self.headline
-        }
-        header, body, stubs = pivot(shown, down, across, self.swept, with_exact)
+        header, body, down = pivot(rows, down, across, self.labels, term_in_name, digits)
         has_marks = any(cell.mark for line in body for cell in line)
+        notes = table_notes(rows, self.plan, self.labels, has_marks)
         legend = f"{LEGEND} {MARKED}" if has_marks else LEGEND
-        return Table(name, title, header, body, stubs, [legend, *table_notes(rows, self.plan)])
+        return Table(name, title, header, body, len(down), [legend, *notes], self._outer(down))
+
+    def _outer(self, stubs: Sequence[str]) -> int:
+        """How many of the leading stubs are swept keys."""
+        return next((j for j, key in enumerate(stubs) if key not in self.swept), len(stubs))
 
     def main(self, compact_from: int = COMPACT_FROM) -> Table:
-        if not self.rows:
-            by_term = None if self.path_rows else self.by_term()
-            return by_term or self.best_points()
-        rows = self.chosen or self.overall or self.rows
-        down = self.layout.get("rows") or []
-        across = self.layout.get("columns") or []
-        is_free = not down and not across and "metrics" not in self.layout
-        if is_free and len(self.plan) >= compact_from:
-            rows = of_metric(rows, self.headline) or rows
-            down = self.swept
+        return self.laid_out(MAIN, self.layouts[MAIN], compact_from)
+
+    def laid_out(self, name: str, layout: Layout, compact_from: int = COMPACT_FROM) -> Table:
+        findings = self.findings
+        chosen = findings.select(layout, layout.metrics, layout.terms)
+        rows = chosen or findings.among(findings.overall or findings.rows, layout)
+        if not rows:
+            by_term = None if findings.path_rows else self.by_term()
+            return (by_term or self.best_points(layout)).renamed(name)
+        down, across = list(layout.rows or ()), list(layout.columns or ())
+        if not down and not across and len(distinct(rows, "scenario")) >= compact_from:
             across = ["estimator"]
+            if not layout.metrics:
+                rows = of_metric(rows, findings.headline) or rows
         if not across:
             across = [next((key for key in ("metric", "estimator") if key not in down), "term")]
         if not down and "estimator" not in across:
             down = ["estimator"]
+        in_name = not (layout.terms and chosen) and "term" not in (*down, *across)
+        title = marked(layout.caption) if layout.caption else self._title(rows, in_name)
+        if layout.where:
+            fixed = [key for key in layout.where if len(distinct(rows, key)) == 1]
+            down = [*(key for key in fixed if key not in (*down, *across)), *down]
+        return self._table(name, title, rows, down, across, in_name, layout.digits)
 
-        shown = rows
-        has_own_terms = "terms" in self.layout and self.chosen
-        if not has_own_terms and "term" not in (*down, *across):
-            shown = [with_term_in_name(row) for row in rows]
-        return self._table("main", _main_title(shown), rows, shown, down, across)
+    def _title(self, rows: Sequence[Row], term_in_name: bool) -> str:
+        terms, metrics = distinct(rows, "term"), distinct(rows, "metric")
+        if term_in_name or terms == [ALL]:
+            title = "Results"
+        elif len(terms) == 1:
+            title = f"Results for {self.labels.term(terms[0])}"
+        else:
+            title = "Results by term"
+        if len(metrics) > 1:
+            return title
+        is_of_a_group = term_in_name and len(terms) == 1 and terms != [ALL]
+        group = f" ({self.labels.term(terms[0])})" if is_of_a_group else ""
+        return f"{title}: {self.labels.metric(metrics[0])}{group}"
 
     def all_metrics(self) -> Table | None:
-        if not self.overall:
+        rows = self.findings.overall
+        if not rows:
             return None
-        shown = [with_term_in_name(row) for row in self.overall]
-        return self._table("all_metrics", "All metrics", self.overall, shown)
+        if len(self.plan) >= COMPACT_FROM:
+            if len(distinct(rows, "metric")) == 1 and not self.layouts[MAIN].compact():
+                return None
+            return self._table("all_metrics", "All metrics", rows, ["metric"], ["estimator"])
+        return self._table("all_metrics", "All metrics", rows)
 
     def by_term(self) -> Table | None:
         few = max(entry.p for entry in self.plan) <= FEW_TERMS
         terms = {term for entry in self.plan for term in _terms_shown(entry, few)}
         squared_biases = {squared_bias for squared_bias, _ in splits().values()}
-        found = self.results.rows("summary", terms)
+        found = self.findings.read("summary", terms)
         rows = [row for row in found if row["metric"] not in squared_biases]  # the bias says more
         if not rows:
             return None
         title = "By term" if few else "By term (every slope is in summary.csv)"
-        return self._table("terms", title, rows, rows, down=["term", "estimator"])
+        return self._table("terms", title, rows, ["term", "estimator"], term_in_name=False)
 
-    def best_points(self) -> Table:
+    @property
+    def has_best_points(self) -> bool:
+        return bool(set(distinct(self.findings.path_rows, "metric")) & set(losses()))
+
+    def best_points(self, layout: Layout | None = None) -> Table:
         """Each path at its point of least error."""
-        present = distinct(self.path_rows, "metric")
+        layout = layout or Layout()
+        every = self.findings.among(overall_rows(self.findings.path_rows, self.plan), layout)
+        present = distinct(every, "metric")
         loss = next((name for name in losses() if name in present), None)
         rows = []
-        for path in grouped(self.path_rows, "scenario", "estimator"):
+        for path in grouped(every, "scenario", "estimator"):
             at = _best_point(path, loss)
-            rows += [row for row in path if row["at"] == at]
-        shown = []
-        for row in rows:
-            label = f"{row['estimator']} at {row['parameter']} = {plain_number(row['at'], 3)}"
-            shown.append({**with_term_in_name(row), "estimator": label})
-        title = f"Each path at its least {loss}" if loss else "Each path at its last point"
-        return self._table("paths", f"{title} (all points are in paths.csv)", rows, shown)
+            point = f" at {self.labels.key(path[0]['parameter'])} = {plain_number(at, 3)}"
+            rows += [{**row, "point": point} for row in path if row["at"] == at]
+        rows = [row for row in rows if row["metric"] in layout.names("metrics")] or rows
+        where = f"least {self.labels.metric(loss)}" if loss else "last point"
+        title = f"Each path at its {where} (all points are in paths.csv)"
+        title = marked(layout.caption) if layout.caption else title
+        return self._table("paths", title, rows, digits=layout.digits)
+
+    def _listing(self, rows: Sequence[Row], keys: Sequence[str]) -> list[list[Cell]]:
+        return [[Cell(self.labels.value(key, row[key])) for key in keys] for row in rows]
 
     def comparisons(self) -> Table | None:
-        every = list(self.results.rows("comparisons"))
+        every = self.findings.comparisons
         rows = [row for row in every if row["estimator"] != row["baseline"]]
         if not rows:
             return None
-        stubs = [*self.swept, "metric", "estimator", "baseline"]
-        numbers = ["difference", "ratio"]
+        stubs, numbers = [*self.swept, "metric", "estimator", "baseline"], COMPARED[::-1]
         body = [
-            [Cell(str(row[key])) for key in stubs]
-            + [Cell(with_error(row[key], row[f"{key}_mcse"])) for key in numbers]
-            for row in rows
+            line + [Cell(with_error(row[key], row[f"{key}_mcse"])) for key in numbers]
+            for line, row in zip(self._listing(rows, stubs), rows)
         ]
         notes = [
             "The errors are those of paired differences, over the replicates in which both fits "
             "succeeded.",
-            *caveats(every, self.plan),
+            *caveats(every, self.plan, self.labels),
         ]
+        header = [self.labels.key(key) for key in (*stubs, *numbers)]
         title = "Against the baseline"
-        return Table("comparisons", title, stubs + numbers, body, len(stubs), notes)
+        return Table("comparisons", title, header, body, len(stubs), notes, len(self.swept))
 
     def failures(self) -> Table | None:
-        stubs = [*self.swept, "estimator", "status", "message"]
-        header = [*stubs, "count", "first_replicate"]
-        body = [[Cell(str(row[key])) for key in header] for row in self.results.rows("failures")]
-        if not body:
+        rows = list(self.findings.results.rows("failures"))
+        if not rows:
             return None
+        names, more = [*self.swept, "estimator"], ["status", "message", "count", "first_replicate"]
+        body = [
+            line + [Cell(literal(row[key])) for key in more]
+            for line, row in zip(self._listing(rows, names), rows)
+        ]
+        header = [self.labels.key(key) for key in (*names, *more)]
         note = "Fits with a warning are kept. The others are left out of that estimator's metrics."
-        return Table("failures", "Failures and warnings", header, body, len(stubs), [note])
+        title = "Failures and warnings"
+        return Table("failures", title, header, body, len(names) + 2, [note], len(self.swept))
 
     def all(self) -> list[Table]:
-        """The main table, then each other that adds something."""
-        main = self.main()
+        """The study's own tables, then each other that adds something."""
+        own = [self.laid_out(name, layout) for name, layout in self.layouts.items()]
         others = [self.all_metrics()]
-        if self.path_rows:
+        if self.has_best_points:
             others.append(self.best_points())
         others += [self.by_term(), self.comparisons(), self.failures()]
-        return [
-            main,
-            *(own for own in others if own and (own.header, own.rows) != (main.header, main.rows)),
-        ]
-
-    def notices(self) -> list[str]:
-        """What a reader should know of the run."""
-        notices = [*self.results.manifest.get("notices", []), *self.results.lost_fits()]
-        if not self.results.complete:
-            notices.append("This run is not finished. These are the replicates stored so far.")
-        for key in ("metric", "term"):
-            present = distinct(self.rows + self._read_paths, key)
-            absent = [name for name in self.layout.get(f"{key}s", ()) if name not in present]
-            notices += [f"The table's {key} '{name}' is not among the results." for name in absent]
-        for row in self.results.rows("diagnostics"):
-            notices += _diagnoses(row, self.swept)
-        return notices
-
-
-def _main_title(rows: Sequence[Row]) -> str:
-    terms = distinct(rows, "term")
-    if terms == [ALL]:
-        title = "Results"
-    elif len(terms) == 1:
-        title = f"Results for {terms[0]}"
-    else:
-        title = "Results by term"
-    metrics = distinct(rows, "metric")
-    return f"{title}: {metrics[0]}" if len(metrics) == 1 else title
+        taken = {name.lower() for name in self.layouts}
+        for table in others:
+            if table and (table.header, table.rows) != (own[0].header, own[0].rows):
+                own.append(table.renamed(f"usual_{table.name}") if table.name in taken else table)
+        return own
 
 
 def _terms_shown(entry: Entry, every_slope: bool) -> list[str]:
@@ -217,17 +192,3 @@ def _best_point(path: Sequence[Row], loss: str | None) -> float:
     scored = [row for row in path if row["metric"] == loss and not math.isnan(row["value"])]
     best = min(scored, key=lambda row: row["value"], default=path[-1])
     return float(best["at"])
-
-
-def _diagnoses(row: Row, swept: Sequence[str]) -> list[str]:
-    who = row["estimator"]
-    if title := scenario_title(row, swept):
-        who += f" ({title})"
-    found = [f"{who}: {row['note']}."] if row["note"] else []
-    if row["n_failed"] or row["n_warned"]:
-        fits = row["n_ok"] + row["n_failed"]
-        found.append(
-            f"{who}: {row['n_failed']} of {fits} fits failed, {row['n_warned']} warned; see "
-            "failures.csv."
-        )
-    return found

@@ -1,31 +1,21 @@
-"""A table of text, and its Markdown, CSV and LaTeX forms."""
+"""A table of text, and the numbers in its cells."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
-from hdreg_sim.results.csv_files import as_csv
+from hdreg_sim.report.text import plain
 
 BEST, TIED = "best", "tied"
 MARKS = {BEST: "*", TIED: "†", "": ""}
 MISSING = "–"
 GAP = 2  # characters between columns
 WIDEST_COLUMN = 40  # characters; longer text is folded
-LATEX_WIDTH = 85  # characters of small type on a page
-LATEX_ROWS = 40  # on a page
 ROUNDING = 1e-9  # an error that is a smaller share of its value is none
 LARGEST_IN_FULL = 1e7  # larger numbers get an exponent
 PLACES_IN_FULL = range(-4, 8)  # so do those that are rounded at another decimal place
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
-    "*": "{*}", '"': "''", "†": r"$^\dagger$", "²": r"$^2$", "–": "--",
-    "α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "μ": r"$\mu$",
-    "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -39,12 +29,45 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files; never a user's text
+    name: str  # of its files
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     stubs: int = 1  # how many leading columns name the row
     notes: Sequence[str] = field(default_factory=tuple)
+    outer: int = 0  # how many leading stubs can become headings of sections
+    headings: Sequence[str] = ()  # of each row's section, if they have
+
+    def renamed(self, name: str) -> "Table":
+        return replace(self, name=name)
+
+    def narrowed(self, room: int) -> "Table":
+        """With as few outer stubs turned into headings as will keep its columns side by side."""
+        widths = [min(width, WIDEST_COLUMN) + GAP for width in self.widths()]
+        most = min(self.outer, self.stubs - 1)
+        moved = next((j for j in range(most) if sum(widths[j:]) - GAP <= room), most)
+        if moved < 1:
+            return self
+        if self.outer < self.stubs:  # then each section can be one scenario
+            moved = most
+        headings = [
+            ", ".join(f"{key} = {cell}" for key, cell in zip(self.header, row[:moved]) if cell.text)
+            for row in self.rows
+        ]
+        return replace(
+            self,
+            header=self.header[moved:],
+            rows=[row[moved:] for row in self.rows],
+            stubs=self.stubs - moved,
+            outer=self.outer - moved,
+            headings=[heading or "defaults" for heading in headings],
+        )
+
+    def by_section(self) -> Iterator[tuple[str, "Table"]]:
+        if not self.headings:
+            yield "", self
+        for heading, pairs in groupby(zip(self.headings, self.rows), lambda pair: pair[0]):
+            yield heading, replace(self, rows=[row for _, row in pairs], headings=())
 
     def head(self, most: int, where: str) -> "Table":
         if len(self.rows) <= most:
@@ -54,7 +77,7 @@ class Table:
 
     def widths(self) -> list[int]:
         return [
-            max([len(name), *(len(str(row[j])) for row in self.rows)])
+            max([len(plain(name)), *(len(plain(str(row[j]))) for row in self.rows)])
             for j, name in enumerate(self.header)
         ]
 
@@ -102,8 +125,11 @@ def _rounded(number: float, places: int) -> str:
     return f"{round(number, places):z.{max(places, 0)}f}"
 
 
-def with_error(value: float, error: float) -> str:
-    """value (error), to two significant digits of the error."""
+def with_error(value: float, error: float, decimals: int | None = None) -> str:
+    """value (error), by default to two significant digits of the error."""
+    if decimals is not None and math.isfinite(value):
+        shown = _rounded(value, decimals)
+        return f"{shown} ({_rounded(error, decimals)})" if math.isfinite(error) else shown
     if not math.isfinite(value) or not math.isfinite(error):
         return plain_number(value)
     if error <= ROUNDING * abs(value):
@@ -115,62 +141,3 @@ def with_error(value: float, error: float) -> str:
     power = math.floor(math.log10(max(abs(value), error)))
     digits = max(places + power, 0)
     return f"{value / 10**power:.{digits}f}e{power} ({error / 10**power:.{digits}f}e{power})"
-
-
-def markdown(table: Table) -> str:
-    def text(words: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(words.split()))
-
-    def shown(cell: Cell) -> str:
-        return f"**{text(cell.text)}**\\*" if cell.mark == BEST else text(str(cell))
-
-    rule = [":--"] * table.stubs + ["--:"] * (len(table.header) - table.stubs)
-    lines = [
-        list(map(text, table.header)),
-        rule,
-        *(list(map(shown, row)) for row in table.quiet_rows()),
-    ]
-    body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return "\n\n".join([f"**{text(table.title)}**", body, *map(text, table.notes)]) + "\n"
-
-
-def csv(table: Table) -> str:
-    return as_csv([table.header, *(list(map(str, row)) for row in table.rows)])
-
-
-def _latex_text(words: str) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in " ".join(words.split()))
-    return re.sub(r"^-(?=\d)", "$-$", escaped)
-
-
-def _latex_cell(cell: Cell) -> str:
-    if cell.mark == BEST:
-        return rf"\textbf{{{_latex_text(cell.text)}}}$^*$"
-    return _latex_text(str(cell))
-
-
-def _latex_line(cells: Sequence[Cell]) -> str:
-    return " & ".join(map(_latex_cell, cells)) + r" \\"
-
-
-def _latex_panel(panel: Table, words: str) -> list[str]:
-    columns = "l" * panel.stubs + "r" * (len(panel.header) - panel.stubs)
-    caption = rf"\caption{{{_latex_text(words)}}}"
-    top = [r"\toprule", _latex_line([Cell(name) for name in panel.header]), r"\midrule"]
-    body = [*map(_latex_line, panel.quiet_rows()), r"\bottomrule"]
-    if len(panel.rows) > LATEX_ROWS:
-        begin = [rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", caption + r" \\"]
-        heads = [*top, r"\endfirsthead", *top, r"\endhead"]
-        return [*begin, *heads, *body, r"\end{longtable}}"]
-    begin = [r"\begin{table}[htbp]", r"\centering\footnotesize", caption]
-    tabular = [rf"\begin{{tabular}}{{{columns}}}", *top, *body, r"\end{tabular}"]
-    return [*begin, *tabular, r"\end{table}"]
-
-
-def latex(table: Table) -> str:
-    """Needs booktabs, and longtable for more rows than a page holds."""
-    lines = [r"% \usepackage{booktabs,longtable}"]
-    for panel in table.panels(LATEX_WIDTH):
-        words = " ".join([f"{panel.title}.", *table.notes]) if panel.title else "Continued."
-        lines += _latex_panel(panel, words)
-    return "\n".join(lines) + "\n"

@@ -102,3 +102,27 @@ def read_frame(path: Path) -> Any:
     for j in (j for j, kind in enumerate(frame.dtypes) if pd.api.types.is_string_dtype(kind)):
         frame.isetitem(j, frame.iloc[:, j].map(uncell, na_action="ignore"))
     return frame.rename(columns=uncell)
+
+
+def write_columns(path: Path, pieces: Iterable[dict[str, Any]]) -> None:
+    """Pieces with the same columns, each an array or one value for all its rows."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import compute
+    from pyarrow import csv as arrow
+
+    def column(values: Any, rows: int) -> Any:
+        if not isinstance(values, np.ndarray):
+            return pa.repeat(cell(values) if isinstance(values, str) else values, rows)
+        found = pa.array(values, from_pandas=True)
+        if pa.types.is_string(found.type):
+            return compute.replace_substring_regex(found, r"^([=+\-@\t\r'])", r"'\1")
+        return found
+
+    with path.open("wb") as file:
+        for number, columns in enumerate(pieces):
+            if number == 0:
+                file.write(as_csv([columns]).encode())
+            rows = len(columns["term"])
+            table = pa.table({name: column(own, rows) for name, own in columns.items()})
+            arrow.write_csv(table, file, arrow.WriteOptions(include_header=False))

@@ -3,26 +3,27 @@
 import json
 import tempfile
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.fitting.fields import COEF, LOWER, P_VALUE
-from hdreg_sim.fitting.record import STATUS_NAMES, Axis, Field, Record
+from hdreg_sim.fitting.record import Axis, Field
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import Chunk
-from hdreg_sim.results import csv_files, migration
+from hdreg_sim.results import csv_files, estimates, migration
 from hdreg_sim.results.chunks import StoredFits
+from hdreg_sim.results.effects import EffectRow, effects
 from hdreg_sim.results.plan import PLAN, Entry, entry_from
 from hdreg_sim.results.rows import TABLES
-from hdreg_sim.results.summary import summarise
+from hdreg_sim.results.summary import replicate_values, summarise
+from hdreg_sim.settings import as_list
 from hdreg_sim.store.ledger import Ledger
 from hdreg_sim.store.manifest import read_manifest
 from hdreg_sim.store.shelf import Reader, Shelf, Store
+
+MOST_ESTIMATES = 200_000_000  # rows of the long form: about 20 GB as CSV
 
 
 def read_plan(folder: Path, version: int) -> list[Entry]:
@@ -83,7 +84,7 @@ class Results:
 
         Parameters
         ----------
-        name : "summary", "comparisons", "paths", "diagnostics", "failures" or "timings"
+        name : "summary", "comparisons", "paths", "diagnostics", "failures", "timings" or "effects"
 
         Returns
         -------
@@ -97,12 +98,28 @@ class Results:
         """
         import pandas as pd
 
+        if name == "effects":
+            return pd.DataFrame(self.effects, columns=EffectRow._fields)
         if name not in TABLES:
-            raise unknown("table", name, TABLES)
+            raise unknown("table", name, [*TABLES, "effects"])
         path = self._tables / f"{name}.csv"
         if path.exists():
             return csv_files.read_frame(path)
         return pd.DataFrame(columns=["scenario", *self.swept, *TABLES[name]._fields])
+
+    @cached_property
+    def asked(self) -> list[str]:
+        """The metrics that the study names."""
+        return list(dict.fromkeys(name for entry in self.plan for name in entry.metrics))
+
+    @cached_property
+    def effects(self) -> list[EffectRow]:
+        if len(self.plan) == 1:
+            return []
+        terms = {term for entry in self.plan for term in entry.overall_terms}
+        return effects(
+            self.rows("summary", terms), self.rows("comparisons"), self.swept, self.asked
+        )
 
     @cached_property
     def summary(self) -> Any:
@@ -124,6 +141,12 @@ class Results:
     def stored(self, entry: Entry, label: str, implied: Collection[Field] = ()) -> StoredFits:
         return StoredFits(entry, label, Reader(self.store.shelves[entry.key]), implied)
 
+    def values(self, scenario: int, label: str, name: str, term: str) -> Array | None:
+        """A term's `error` or `estimate`, or a metric's value, in each usable replicate."""
+        return replicate_values(
+            self.entry(scenario), label, self.store.shelves[self.entry(scenario).key], name, term
+        )
+
     def sample(self, scenario: int, label: str, implied: Collection[Field] = ()) -> Chunk | None:
         """The first usable replicates of an estimator, for drawing; of a path, its first point."""
         return next(self.stored(self.entry(scenario), label, implied).chunks(range(1)), None)
@@ -142,19 +165,65 @@ class Results:
             f"the study again with --out {self.folder} to restore them."
         ]
 
-    def replicates(self, scenario: int | None = None, estimator: str | None = None) -> Any:
+    def _fits_of(self, scenario: int | None, estimator: str | None) -> list[tuple[StoredFits, str]]:
+        entries = self.plan if scenario is None else [self.entry(scenario)]
+        labels = dict.fromkeys(label for entry in entries for label in entry.estimators)
+        if estimator is not None and estimator not in labels:
+            raise unknown("estimator", estimator, labels)
+        for notice in self.lost_fits():
+            warnings.warn(notice, stacklevel=3)
+        found = [
+            (self.stored(entry, label, estimates.IMPLIED), label)
+            for entry in entries
+            for label in entry.estimators
+            if estimator in (None, label)
+        ]
+        return [(stored, label) for stored, label in found if stored.runs]
+
+    def estimates(
+        self, scenario: int | None, estimator: str | None, terms: Sequence[str] | None
+    ) -> Iterator[dict[str, Any]]:
+        """The long form's columns, a piece at a time."""
+        fits = self._fits_of(scenario, estimator)
+        known = [stored.entry.terms_on(Axis.TERM) for stored, _ in fits]
+        for term in terms or ():
+            if not any(term in own for own in known):
+                raise unknown("term", term, known[0] if known else ())
+        rows = sum(
+            stored.entry.replicates * stored.points * len(terms or own)
+            for (stored, _), own in zip(fits, known)
+        )
+        if rows > MOST_ESTIMATES:
+            raise InputError(
+                f"that is {rows:,} rows, more than the limit of {MOST_ESTIMATES:,}; choose some "
+                "terms, a scenario or an estimator"
+            )
+        fields = estimates.long_fields([stored for stored, _ in fits])
+        while fits:  # each is dropped once it is read, with the files that it holds
+            yield from estimates.by_term(*fits.pop(0), fields, terms)
+
+    def replicates(
+        self,
+        scenario: int | None = None,
+        estimator: str | None = None,
+        *,
+        long: bool = False,
+        terms: Sequence[str] | None = None,
+    ) -> Any:
         """Every stored fit.
 
         Parameters
         ----------
         scenario : its number from 1; by default all of them
         estimator : its label; by default all of them
+        long : give a row for each term, as `hdreg-sim export` does
+        terms : the long form, for these terms only
 
         Returns
         -------
         A data frame with a row for each fit (for each point, of a path): the swept keys, `status`,
         the record's single numbers such as `lam`, the coefficients under their terms' names, and
-        any other field as `field[term]`, such as `se[x1]` and `lower[x1]`.
+        any other field as `field[term]`, such as `se[x1]`, `lower[x1]` and `truth[x1]`.
 
         Examples
         --------
@@ -164,35 +233,9 @@ class Results:
         """
         import pandas as pd
 
-        entries = self.plan if scenario is None else [self.entry(scenario)]
-        labels = dict.fromkeys(label for entry in entries for label in entry.estimators)
-        if estimator is not None and estimator not in labels:
-            raise unknown("estimator", estimator, labels)
-        for notice in self.lost_fits():
-            warnings.warn(notice, stacklevel=2)
-        parts = []
-        for entry in entries:
-            for label in entry.estimators:
-                stored = self.stored(entry, label, (LOWER, P_VALUE))
-                if stored.runs and estimator in (None, label):
-                    parts.append(_frame(entry, label, *stored.read(stored.runs)))
+        if long or terms:
+            wanted = as_list(terms) if terms else None
+            parts = [pd.DataFrame(own) for own in self.estimates(scenario, estimator, wanted)]
+        else:
+            parts = [estimates.by_fit(*own) for own in self._fits_of(scenario, estimator)]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-
-
-def _frame(entry: Entry, label: str, replicates: Array, record: Record) -> Any:
-    import pandas as pd
-
-    single = {"scenario": entry.number, **entry.values, "estimator": label}
-    single["replicate"] = np.repeat(replicates + 1, len(record) // len(replicates))
-    single["status"] = np.array(STATUS_NAMES)[record.status]
-    if record.messages is not None:
-        single["message"] = record.messages
-    wide = []
-    for own in record:
-        if own.axis == Axis.FIT:
-            single[own.name] = record[own]
-            continue
-        terms = entry.terms_on(own.axis)
-        names = terms if own == COEF else [f"{own.name}[{term}]" for term in terms]
-        wide.append(pd.DataFrame(record[own], columns=names))
-    return pd.concat([pd.DataFrame(single), *wide], axis=1)

@@ -10,10 +10,10 @@ import numpy as np
 
 from hdreg_sim.fitting.fields import AT, EDGE
 from hdreg_sim.fitting.grid import LAM
-from hdreg_sim.fitting.record import Averaged
+from hdreg_sim.fitting.record import Averaged, Field
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import estimation, prediction, recorded
-from hdreg_sim.metrics.catalogue import with_brought
+from hdreg_sim.metrics.catalogue import declared, with_brought
 from hdreg_sim.metrics.draws import ALL, Draws
 from hdreg_sim.metrics.metric import Measure, Metric, Trail
 from hdreg_sim.results import paired
@@ -47,6 +47,25 @@ def summarise(entry: Entry, shelf: Shelf) -> RowsByTable:
         return _Summary(entry, shelf).compute()
 
 
+def replicate_values(entry: Entry, label: str, shelf: Shelf, name: str, term: str) -> Array | None:
+    """None if the estimator has no such number for each replicate."""
+    summary = _Summary(entry, shelf)
+    metric = next((own for own in summary.asked if own.name == name), declared(name))
+    stored = StoredFits(entry, label, summary.reader, metric.needs)
+    if stored.about.keeps_path:
+        return None
+    draws, parts = summary.draws(stored, range(1)), []
+    with np.errstate(all="ignore"):
+        for chunk in draws.read():
+            if name in ("error", "estimate") and term in entry.terms:
+                parts.append(getattr(chunk, name)[0, entry.terms.index(term)])
+            elif metric.per_replicate and term == ALL:
+                parts.append(metric.per_replicate(draws, chunk).ravel())
+            elif term == ALL and draws.has(Field(name)):
+                parts.append(chunk[Field(name)].ravel())
+    return np.concatenate(parts) if parts else None
+
+
 class _Summary:
     def __init__(self, entry: Entry, shelf: Shelf) -> None:
         self.entry, self.reader = entry, Reader(shelf)
@@ -77,7 +96,7 @@ class _Summary:
     def _add_estimator(self, label: str, stored: StoredFits) -> None:
         counts = []
         for points in stored.stretches():
-            draws = self._draws(stored, points)
+            draws = self.draws(stored, points)
             usable = draws.count  # this first pass sets the tally
             if points.start == 0:
                 self._diagnose(label, stored, draws)
@@ -114,7 +133,7 @@ class _Summary:
             if present.any():
                 self.pairs[metric.name][label] = paired.Values(replicates[present], values[present])
 
-    def _draws(self, stored: StoredFits, points: range) -> Draws:
+    def draws(self, stored: StoredFits, points: range) -> Draws:
         entry, about, process = self.entry, stored.about, self.process
         draws = Draws(
             read=partial(stored.chunks, points),

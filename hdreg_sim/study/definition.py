@@ -9,12 +9,13 @@ from typing import Any
 from hdreg_sim.config.axes import Point, shown
 from hdreg_sim.config.compose import Composed, StudySource, composed
 from hdreg_sim.config.keys import Config, delete, leaves, look_up, node_at
-from hdreg_sim.config.references import Place, has_reference, references, resolved
+from hdreg_sim.config.references import TEXT, Place, has_reference, references, resolved
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.memo import Memo
 from hdreg_sim.settings import parse, refuse_ignored
 from hdreg_sim.study.builder import Builder
 from hdreg_sim.study.data_files import DIGESTS, check_digests, digests_of
+from hdreg_sim.study.offer import checked
 from hdreg_sim.study.options import Options
 from hdreg_sim.study.scenario import Scenario, ScenarioSettings
 
@@ -42,18 +43,23 @@ class _Built:
     config: Config  # with its references resolved
 
 
-def _options(config: Config, swept: list[str], built: list[_Built]) -> Options:
+def _options(found: Composed, config: Config, built: list[_Built]) -> Options:
     """References in them are those of the scenarios, which must agree."""
     given = {key: config[key] for key in OPTIONS if key in config}
     for key, value in given.items():
-        if has_reference(value):
-            found = [one.config[key] for one in built]
-            if any(other != found[0] for other in found):
+        if key not in TEXT and has_reference(value):
+            each = [one.config[key] for one in built]
+            if any(other != each[0] for other in each):
                 raise InputError(f"{key}: refers to a swept key, but is one for the whole study")
-            given[key] = found[0]
+            given[key] = each[0]
     options = parse(Options.model_validate, given)
-    parse(options.table.check, swept, "table")
-    return options
+    if options.report:
+        options.check_formulas()
+    shown = checked(options, [one.scenario for one in built], found)
+    for key, value in shown.as_config().items():
+        if value != options.as_config()[key]:
+            config[key] = value
+    return options.model_copy(update={"table": shown.table, "figures": shown.figures})
 
 
 def _build(found: Composed, builder: Builder, config: Config, points: list[Point]) -> list[_Built]:
@@ -170,7 +176,7 @@ def load_study(
             raise InputError(f"{key} changes no number, so there is nothing to sweep")
     builder = Builder(found.folder, found.editor.library.folder)
     built = _build(found, builder, config, points)
-    options = _options(config, swept, built)
+    options = _options(found, config, built)
 
     if refuse_idle:
         swept_settings = {

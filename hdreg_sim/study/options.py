@@ -1,13 +1,13 @@
 """The settings of a study that never change a number."""
 
-from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from hdreg_sim.data.source import Name
-from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.settings import Count, Settings, Several, named
+from hdreg_sim.errors import InputError
+from hdreg_sim.settings import Count, named
+from hdreg_sim.study.presentation import Presentation
 
 BACKENDS = {
     "auto": "Threads, or processes when the study has plug-ins or many scenarios.",
@@ -18,22 +18,7 @@ BACKENDS = {
 }
 
 
-class Layout(Settings):
-    """The main table: which of estimator, metric, term and the swept keys are rows and columns."""
-
-    rows: Several[str] | None = None
-    columns: Several[str] | None = None
-    metrics: Several[str] | None = None
-    terms: Several[Name] | None = None
-
-    def check(self, swept: Sequence[str]) -> None:
-        dimensions = ["estimator", "metric", "term", *swept]
-        for key in (*(self.rows or ()), *(self.columns or ())):
-            if key not in dimensions:
-                raise unknown("row or column", key, dimensions)
-
-
-class Options(Settings):
+class Options(Presentation):
     name: Annotated[Name, Field(max_length=100)]
     question: str | None = None
     n_jobs: int | None = None
@@ -41,7 +26,6 @@ class Options(Settings):
     scheduler: str | None = None
     block_size: Count | None = None
     report: bool = True
-    table: Layout = Field(default_factory=Layout)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -100,7 +100,7 @@ def test_the_support_the_snr_and_the_metrics_follow_each_replicate():
     results = hd.run(study)
     names = [f"x{j}" for j in range(1, 9)]
     fits = results.replicates(estimator="oracle")
-    truth = fits[[f"true_coef[{name}]" for name in names]].to_numpy()
+    truth = fits[[f"truth[{name}]" for name in names]].to_numpy()
     assert len({tuple(own) for own in truth != 0}) > 40
     covariance = 0.7 ** np.abs(np.subtract.outer(range(8), range(8)))
     close(fits.sigma2, (truth @ covariance * truth).sum(1) / 3)

@@ -7,6 +7,7 @@ from support import agrees, close, overall, row
 
 import hdreg_sim as hd
 from hdreg_sim.report.ademp import methods_section
+from hdreg_sim.report.labels import Labels
 
 CODE = """
 def coins(rng, n, p, chance=0.5):
@@ -155,7 +156,9 @@ def test_measurement_error_attenuates_the_slope():
     for sd in (0.5, 1):
         found = row(results.summary, dgp_error_sd=sd, term="x1", metric="bias")
         agrees(found, 2 / (1 + sd**2) - 2)
-    text = " ".join(" ".join(lines) for lines in methods_section(results).values())
+    text = " ".join(
+        " ".join(lines) for lines in methods_section(results, Labels(is_readable=False)).values()
+    )
     assert "_target_ = own.mismeasured" in text and "X beta + noise" not in text
     assert hd.load(results.folder).summary.equals(results.summary)
 

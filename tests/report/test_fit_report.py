@@ -1,11 +1,13 @@
 """What the report of a `fit` draws and says, against its tables."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 from support import close
 
 import hdreg_sim as hd
-from hdreg_sim.report.fit_figures import all_figures
+from hdreg_sim.report.figures.of_fit import all_figures
 from hdreg_sim.report.fit_methods import methods_section
 
 
@@ -82,3 +84,27 @@ def test_the_methods_name_each_interval_with_those_that_have_it():
     found = hd.compare("prostate", estimators={"pcr": estimators["pcr"]}, report=False)
     methods = methods_section(found.manifest, found.tables)
     assert methods["Intervals"] == ["No estimator has one here."]
+
+
+def test_residuals_are_those_of_the_held_out_rows(frames, panels):
+    for axes, rows in by_estimator(frames["held_out"], panels["residuals"]):
+        close(axes.lines[0].get_xydata().T, [rows.predicted, rows.observed - rows.predicted])
+    for axes, rows in by_estimator(frames["held_out"], panels["normal_plot"]):
+        scores = stats.norm.ppf((np.arange(len(rows)) + 0.5) / len(rows))
+        close(
+            np.sort(axes.lines[0].get_xydata().T), [scores, np.sort(rows.observed - rows.predicted)]
+        )
+    assert "coefficients" not in panels
+
+
+def test_a_spectrum_s_slopes_are_drawn_by_wavelength_and_a_flat_curve_on_a_log_scale():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(60, 40)).cumsum(1)
+    frame = pd.DataFrame(X, columns=[f"nm{850 + 2 * j}" for j in range(40)])
+    frame["y"] = X[:, 10] - X[:, 30] + 0.05 * rng.normal(size=60)
+    found = hd.compare(frame, response="y", estimators=["ridge"], report=False)
+    drawn = {own.name: own.figure.axes[0] for own in all_figures(found.tables)}
+    expected = [850 + 2 * np.arange(40), found.coefficients.standardized[1:]]
+    close(drawn["coefficients"].lines[0].get_xydata().T, expected)
+    curve = drawn["cv_curves"]
+    assert curve.get_yscale() == "log" and "log scale" in curve.get_ylabel()

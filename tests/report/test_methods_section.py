@@ -3,6 +3,7 @@
 import hdreg_sim as hd
 from hdreg_sim.fitting.rules import oracle
 from hdreg_sim.report.ademp import methods_section
+from hdreg_sim.report.labels import Labels
 
 DGP = {"n": 20, "p": 3, "beta": {"kind": "normal"}}
 PLUG_IN = {"_target_": "sklearn.linear_model.RidgeCV"}
@@ -10,7 +11,9 @@ PLUG_IN = {"_target_": "sklearn.linear_model.RidgeCV"}
 
 def section(*overrides, **settings):
     study = {"dgp": DGP, "replicates": 2, "report": False, "estimators": ["ols"], **settings}
-    found = methods_section(hd.run({**study, "backend": "sequential"}, overrides))
+    found = methods_section(
+        hd.run({**study, "backend": "sequential"}, overrides), Labels(is_readable=False)
+    )
     return {heading: "\n".join(lines) for heading, lines in found.items()}
 
 

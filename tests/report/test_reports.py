@@ -16,6 +16,7 @@ LABELS = ["<script>a&b</script>", "=1+1", "_50% $x$ \\in|{y}", "../../up", "NA"]
 def figures(folder):
     names = {file.stem for file in Path(folder, "figures").glob("*.png")}
     assert names == {file.stem for file in Path(folder, "figures").glob("*.pdf")}
+    assert names == {file.stem for file in Path(folder, "figures").glob("*.csv")}
     return names
 
 
@@ -133,6 +134,8 @@ def test_the_prostate_report():
         "paths",
         "cv_curves",
         "predicted",
+        "residuals",
+        "normal_plot",
         "subsets",
         "components",
     }

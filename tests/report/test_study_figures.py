@@ -9,7 +9,7 @@ from support import ROOT, close
 
 import hdreg_sim as hd
 from hdreg_sim.fitting.rules import oracle
-from hdreg_sim.report.study_figures import all_figures
+from hdreg_sim.report.figures.catalogue import StudyFigures
 
 SPARSE = {"n": 40, "p": 6, "beta": {"kind": "first", "s": 2, "value": 0.5}}
 NAIVE = {"method": "lasso", "lam": 10, "interval": "naive_t"}
@@ -22,7 +22,7 @@ def run(*overrides, **settings):
 
 
 def pictures(results):
-    return {picture.name: picture for picture in all_figures(results.tables)}
+    return {picture.name: picture for picture in StudyFigures(results.findings)}
 
 
 def rows(frame, estimator, metric, term="all"):
@@ -57,7 +57,8 @@ def assert_whiskers(axes, expected):
 def test_a_sweep_has_a_panel_for_active_and_one_for_inactive_slopes():
     narrow = {"method": "ols", "interval": {"level": 0.8}}
     estimators = {"ridge": RIDGE, "naive": NAIVE, "narrow": narrow}
-    results = run("dgp.n=60,20,40", estimators=estimators, metrics=["coverage", "power"])
+    sweep = ("dgp.n=60,20,40", "dgp.design=uniform")  # which has no closed forms
+    results = run(*sweep, estimators=estimators, metrics=["coverage", "power"])
     drawn = pictures(results)
     coverage, power = drawn["sweep_1"], drawn["sweep_2"]
     for picture, metric in ((coverage, "coverage"), (power, "power")):
@@ -67,8 +68,8 @@ def test_a_sweep_has_a_panel_for_active_and_one_for_inactive_slopes():
                 expected = rows(results.summary, label, metric, term).sort_values("dgp.n")
                 assert_line_and_band(axes.lines[i], axes.collections[i], [20, 40, 60], expected)
     assert titles(coverage) == ["active", "inactive"]
-    assert titles(power) == ["active", "inactive: the type I error"]
-    assert "For 'inactive', power is the type I error." in power.caption
+    assert titles(power) == ["active", "inactive, the type I error"]
+    assert "For 'inactive', Power is the type I error." in power.caption
     assert [line.get_ydata()[0] for line in coverage.figure.axes[0].lines[2:]] == [0.8, 0.95]
     assert len(power.figure.axes[0].lines) == 2
 
@@ -85,7 +86,8 @@ def test_a_sweep_draws_the_terms_that_the_table_names(term):
 def test_format_1_has_no_groups_so_all_slopes_are_drawn():
     results = hd.load(shutil.copytree(ROOT / "tests/format_1", "old"))
     (axes,) = pictures(results)["sweep_2"].figure.axes
-    close(axes.lines[1].get_ydata(), rows(results.summary, "lasso", "coverage").value)
+    drawn = [line for line in axes.lines if line.get_marker() == "s"]
+    close(drawn[0].get_ydata(), rows(results.summary, "lasso", "coverage").value)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def test_format_1_has_no_groups_so_all_slopes_are_drawn():
 )
 def test_a_wide_range_gets_a_log_scale_unless_it_is_of_rates_or_counts(metric, scale):
     results = run("dgp.n=20,40", estimators=["ols"], metrics=[metric])
-    for row in results.tables.chosen:
+    for row in results.findings.rows:
         row["value"] = 0.001 if row["scenario"] == 1 else 0.9
     assert pictures(results)["sweep_1"].figure.axes[0].get_yscale() == scale
 
@@ -101,9 +103,9 @@ def test_a_wide_range_gets_a_log_scale_unless_it_is_of_rates_or_counts(metric, s
 def test_bars_stack_the_squared_bias_on_the_variance():
     results = run(estimators={"ols": {}, "ridge": {"lam": 50}})
     (axes,) = pictures(results)["bias_variance"].figure.axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["ols", "ridge"]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["OLS", "Ridge"]
     for i, label in enumerate(["ols", "ridge"]):
-        variance, squared_bias = axes.patches[2 * i : 2 * i + 2]
+        variance, squared_bias = axes.patches[i::2]
         close(variance.get_width(), rows(results.summary, label, "variance").value.item())
         close(squared_bias.get_x(), variance.get_width())
         close(squared_bias.get_width(), max(rows(results.summary, label, "bias2").value.item(), 0))
@@ -114,7 +116,7 @@ def test_bars_stack_the_squared_bias_on_the_variance():
 def test_bars_of_power_keep_the_type_i_error_apart():
     results = run(estimators={"ols": {}, "ridge": RIDGE, "naive": NAIVE}, metrics=["power"])
     picture = pictures(results)["metric"]
-    assert titles(picture) == ["active", "inactive: the type I error"]
+    assert titles(picture) == ["active", "inactive, the type I error"]
     assert len({axes.get_xlim() for axes in picture.figure.axes}) == 1
     for axes, term in zip(picture.figure.axes, ["active", "inactive"]):
         expected = results.summary[results.summary.term == term]
@@ -125,7 +127,7 @@ def test_bars_of_power_keep_the_type_i_error_apart():
 
 def test_paths_run_from_simple_to_complex():
     estimators = {"ridge": {"tune": "path", "lam": [1, 10, 100]}, "pcr": {"tune": "path"}}
-    results = run(estimators=estimators)
+    results = run("dgp.design=t", estimators=estimators)  # which has no asymptotic values
     drawn = pictures(results)
     (together,) = drawn["paths"].figure.axes
     for i, (label, axes) in enumerate(zip(estimators, drawn["trade_off"].figure.axes)):
@@ -135,7 +137,8 @@ def test_paths_run_from_simple_to_complex():
         rising = mse.sort_values("at")
         assert_line_and_band(axes.lines[0], axes.collections[0], rising["at"], rising)
         for line, part in zip(axes.lines[1:], ["bias2", "variance"], strict=True):
-            close(line.get_xydata(), rows(results.paths, label, part)[["at", "value"]])
+            expected = rows(results.paths, label, part).sort_values("at")
+            close(line.get_xydata(), expected[["at", "value"]])
     ridge, pcr = drawn["trade_off"].figure.axes
     assert ridge.xaxis_inverted() and ridge.get_xscale() == "log"
     assert not pcr.xaxis_inverted() and pcr.get_xscale() == "linear"
@@ -162,10 +165,10 @@ def test_densities_and_dots_are_those_of_the_replicates():
     zero = fits.x2 == 0
     assert zero.any() and truth.get_xdata()[0] == 0.5
     close(curve.get_ydata(), (1 - zero.mean()) * gaussian_kde(fits.x2[~zero])(curve.get_xdata()))
-    assert titles(drawn["densities"]) == [f"lasso\nexactly 0 in {zero.mean():.0%}"]
+    assert titles(drawn["densities"]) == [f"Lasso\nexactly 0 in {zero.mean():.0%}"]
 
 
-def test_each_interval_is_drawn_once_under_its_name():
+def test_each_interval_is_drawn_under_its_name():
     estimators = {
         "ols": {},
         "none": RIDGE,
@@ -176,16 +179,14 @@ def test_each_interval_is_drawn_once_under_its_name():
     }
     results = run(estimators=estimators, metrics=["coverage"])
     picture = pictures(results)["zip"]
-    names = [title.split("\n")[0] for title in titles(picture)]
-    assert names == ["ols, borrows", "naive", "fewer", "half"]
-    assert "ols, borrows have the same intervals" in picture.caption
-    for axes, label in zip(picture.figure.axes, ["borrows", "naive", "fewer", "half"]):
+    assert titles(picture) == ["OLS", "borrows", "naive", "fewer", "half"]
+    for axes, label in zip(picture.figure.axes[1:], ["borrows", "naive", "fewer", "half"]):
         about = results.plan[0].estimators[label]
-        assert f"{about.interval}, {about.level:.0%}" in " ".join(axes.get_title().split())
+        assert f"{label}: {about.interval}, {about.level:.0%}" in picture.caption
         limits = results.replicates(estimator=label)[["lower[x2]", "upper[x2]"]].to_numpy() - 0.5
         intervals = axes.collections[0]
         ends = np.array(intervals.get_segments())[:, :, 0]
-        close(np.sort(ends, 0), np.sort(limits, 0))
+        close(np.sort(ends, 0), np.sort(np.clip(limits, *axes.get_xlim()), 0))
         covers = (ends[:, 0] <= 0) & (ends[:, 1] >= 0)
         assert list(covers) == sorted(covers, reverse=True)
         assert list(np.ptp(intervals.get_colors()[:, :3], axis=1) > 0) == list(covers)  # not grey
@@ -203,7 +204,7 @@ def test_an_interval_that_is_a_point_is_a_dot():
 def test_intervals_are_drawn_only_where_there_are_some():
     assert "zip" not in pictures(run(estimators={"ridge": RIDGE}, metrics=["coverage"]))
     results = run("dgp.n=30,5", estimators=["ols"], metrics=["coverage"])
-    assert "intervals at n = 30," in pictures(results)["zip"].caption
+    assert "At n = 30. It shows 1 of the 2 scenarios." in pictures(results)["zip"].caption
 
 
 def test_a_caveat_is_in_the_caption_of_every_figure_that_shows_its_estimator():
@@ -213,3 +214,20 @@ def test_a_caveat_is_in_the_caption_of_every_figure_that_shows_its_estimator():
     warned = {name for name, own in drawn.items() if f"o: {oracle.caveat}." in own.caption}
     assert warned == {"sweep_1", "bias_variance", "densities", "joint", "selection"}
     assert set(drawn) - warned == {"sweep_2", "zip"}  # it has no interval
+
+
+def test_a_selected_model_s_interval_is_drawn_against_its_own_target():
+    results = run(estimators={"split": {**NAIVE, "interval": "split"}}, metrics=["coverage"])
+    header, *data = pictures(results)["zip"].data
+    covers = [row[header.index("covers")] for row in data]
+    close(np.mean(covers), rows(results.summary, "split", "coverage", "x2").value.item())
+
+
+def test_theory_is_drawn_as_lines_behind_the_points():
+    results = run("dgp.n=20,40,80", estimators=["ols"], metrics=["risk"])
+    picture, expected = pictures(results)["sweep_1"], rows(results.summary, "ols", "risk")
+    exact, asymptotic, points = picture.figure.axes[0].lines
+    for line, column in ((exact, "exact"), (asymptotic, "asymptotic"), (points, "value")):
+        close(line.get_xydata(), expected[["dgp.n", column]])
+    assert points.get_linestyle() == "None" and exact.get_zorder() < points.get_zorder()
+    assert legend_names(picture) == ["OLS", "exact", "asymptotic"]

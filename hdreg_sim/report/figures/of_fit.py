@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.patches import Circle
 
 from hdreg_sim.estimators.catalogue import all_rules
-from hdreg_sim.report.drawing import (
+from hdreg_sim.report.figures.components import principal_components
+from hdreg_sim.report.figures.drawing import (
     DASHES,
     GREY,
-    LIGHT_GREY,
     MARKERS,
-    MOST_PANELS,
+    MOST_VECTOR_DOTS,
     Palette,
     Picture,
     complexity_axis,
+    data_of,
     legend,
     legend_line,
     logarithmic,
@@ -28,15 +28,12 @@ from hdreg_sim.report.drawing import (
 
 Frames = dict[str, Any]
 PANEL_INCHES = 2.2
+MOST_ESTIMATORS = 40
+FLAT = 0.1  # a valley that takes up less of its axis than this gets a log scale
+MANY_SLOPES = 20  # from here they are drawn against their position
 WIDE_ERRORS = 30  # errors that span a larger ratio get a log scale
 CROWDED = 300  # dots; from here they are faint, so that their density shows
-MOST_VECTOR_DOTS = 1000  # more would make a PDF slow to open
 TERM_MARKERS = (*MARKERS, "*")  # one for each slope that is named
-MOST_COMPONENTS = 30  # bars that a panel has room for
-MOST_ARROWS = 12  # names that the circle has room for
-NAME_GAP = 0.13  # the height of a name, where the circle's radius is 1
-BESIDE_CIRCLE = 1.1  # where names begin
-BEYOND_NAMES = 1.7
 RING: dict[str, Any] = {
     "linestyle": "",
     "marker": "o",
@@ -46,7 +43,7 @@ RING: dict[str, Any] = {
 
 
 def _by_estimator(frame: Any) -> list[tuple[str, Any]]:
-    return list(frame.groupby("estimator", sort=False))[:MOST_PANELS]
+    return list(frame.groupby("estimator", sort=False))[:MOST_ESTIMATORS]
 
 
 def errors(frames: Frames, palette: Palette) -> Iterator[Picture]:
@@ -66,31 +63,102 @@ def errors(frames: Frames, palette: Palette) -> Iterator[Picture]:
     known = list(frame.error.dropna())
     if spans_widely(known, WIDE_ERRORS):
         logarithmic(axes, "x", known)
+        axes.set_xlabel("mean squared prediction error (log scale)")
     caption = f"Prediction error from {frame.error_from[0]}, with one standard error each way."
-    yield Picture("errors", caption, figure)
+    yield Picture("errors", caption, figure, data_of(frame[["estimator", "error", "error_se"]]))
+
+
+def _dots(axes: Any, x: Any, y: Any, colour: str) -> None:
+    alpha = 0.8 if len(x) < CROWDED else 0.2
+    style = {"markeredgewidth": 0, "markersize": 6, "rasterized": len(x) > MOST_VECTOR_DOTS}
+    axes.plot(x, y, ".", color=colour, alpha=alpha, **style)
 
 
 def predicted(frames: Frames, palette: Palette) -> Iterator[Picture]:
     groups = _by_estimator(frames["held_out"])
     figure, all_axes = panels(len(groups), PANEL_INCHES, sharex=True, sharey=True)
     for axes, (label, rows) in zip(all_axes, groups):
-        axes.plot(
-            rows.observed,
-            rows.predicted,
-            ".",
-            color=palette.colour(label),
-            alpha=0.8 if len(rows) < CROWDED else 0.2,
-            markeredgewidth=0,
-            markersize=6,
-            rasterized=len(rows) > MOST_VECTOR_DOTS,
-        )
+        _dots(axes, rows.observed, rows.predicted, palette.colour(label))
         middle = rows.observed.mean()
         axes.axline((middle, middle), slope=1, color=GREY, linewidth=0.8)
         axes.set_title(short(label))
     figure.supxlabel("observed")
     figure.supylabel("predicted")
     caption = "Predicted against observed, on rows that the fit did not see."
-    yield Picture("predicted", caption, figure)
+    yield Picture("predicted", caption, figure, data_of(frames["held_out"]))
+
+
+def residuals(frames: Frames, palette: Palette) -> Iterator[Picture]:
+    from scipy.special import ndtri
+
+    frame = frames["held_out"].dropna()
+    frame = frame.assign(residual=frame.observed - frame.predicted)
+    ranks = frame.groupby("estimator").residual
+    frame["normal_score"] = ndtri((ranks.rank(method="first") - 0.5) / ranks.transform("size"))
+    groups = _by_estimator(frame)
+    for name, x, words, caption in (
+        (
+            (
+                "residuals",
+                "predicted",
+                "predicted",
+                "A curve or a funnel shows what the model misses.",
+            ),
+            (
+                "normal_plot",
+                "normal_score",
+                "normal score",
+                "Normal residuals would follow the line.",
+            ),
+        )
+        if groups
+        else ()
+    ):
+        figure, all_axes = panels(len(groups), PANEL_INCHES, sharex=True, sharey=True)
+        for axes, (label, rows) in zip(all_axes, groups):
+            _dots(axes, rows[x], rows.residual, palette.colour(label))
+            low, high = rows.residual.quantile([0.25, 0.75]) if x == "normal_score" else (0.0, 0.0)
+            through_quartiles = (high - low) / (2 * ndtri(0.75))
+            line = (low + high) / 2 + through_quartiles * np.array([rows[x].min(), rows[x].max()])
+            axes.plot([rows[x].min(), rows[x].max()], line, color=GREY, linewidth=0.8)
+            axes.set_title(short(label))
+        figure.supxlabel(words)
+        figure.supylabel("residual")
+        caption = f"Residuals on rows that the fit did not see, against the {words}. {caption}"
+        yield Picture(name, caption, figure, data_of(frame))
+
+
+def _positions(terms: Any) -> tuple[Any, str]:
+    """A spectrum's columns are named by their wavelengths, as 850, nm850 or X850.5."""
+    numbers = terms.str.extract(r"^\D*?(\d+(?:\.\d+)?)\D*$")[0].astype(float)
+    steps = np.diff(numbers)
+    if numbers.notna().all() and ((steps > 0).all() or (steps < 0).all()):
+        return numbers.to_numpy(), "the number in the column's name"
+    return np.arange(1, len(terms) + 1), "the column's position"
+
+
+def by_position(frames: Frames, palette: Palette) -> Iterator[Picture]:
+    frame = frames["coefficients"]
+    frame = frame[frame.groupby("estimator").cumcount() > 0].dropna(subset="standardized")
+    groups = _by_estimator(frame)
+    if not groups or len(groups[0][1]) < MANY_SLOPES:
+        return
+    x, name = _positions(groups[0][1].term)
+    figure, all_axes = panels(len(groups), 1.5, min(len(groups), 2), sharex=True)
+    for axes, (label, rows) in zip(all_axes, groups):
+        style = {"color": palette.colour(label), "linewidth": 0.9}
+        slopes = rows.standardized.to_numpy()
+        if (slopes == 0).mean() > 0.5:
+            axes.vlines(x[slopes != 0], 0, slopes[slopes != 0], **style)
+        else:
+            axes.plot(x, slopes, **style)
+        axes.plot([x.min(), x.max()], [0, 0], color=GREY, linewidth=0.6)
+        axes.set_title(short(label))
+    figure.supxlabel(name)
+    figure.supylabel("standardised slope")
+    data = frame[["estimator", "term", "standardized"]]
+    caption = f"Each slope against {name}. The vertical scales differ."
+    yield Picture("coefficients", caption, figure, data_of(data))
 
 
 def _score_name(rule_name: str) -> str:
@@ -107,7 +175,13 @@ def _curve(axes: Any, rows: Any, colour: str) -> None:
         axes.axvline(chosen, color=GREY, linewidth=0.9)
     axes.plot(at[rows.one_se], rows.score[rows.one_se], markersize=6, **RING)
     complexity_axis(axes, rows.parameter.iloc[0], list(at))
-    axes.set_ylabel(_score_name(rows.rule.iloc[0]))
+    name, scores = _score_name(rows.rule.iloc[0]), rows.score[np.isfinite(rows.score)]
+    is_flat = len(scores) and scores.quantile(0.4) - scores.min() < FLAT * np.ptp(scores)
+    if is_flat and spans_widely(list(scores), 4):
+        logarithmic(axes, "y", list(scores))
+        axes.set_ylim(0.8 * scores.min(), 1.25 * scores.max())
+        name += " (log scale)"
+    axes.set_ylabel(name)
 
 
 def curves(frames: Frames, palette: Palette) -> Iterator[Picture]:
@@ -124,7 +198,7 @@ def curves(frames: Frames, palette: Palette) -> Iterator[Picture]:
         marks["simplest within one standard error"] = legend_line(**RING)
         caption += " Bands are one standard error."
     legend(figure, marks)
-    yield Picture("cv_curves", caption, figure)
+    yield Picture("cv_curves", caption, figure, data_of(frames["cv_curves"]))
 
 
 def _term_style(rank: int) -> dict[str, Any]:
@@ -164,7 +238,7 @@ def paths(frames: Frames, palette: Palette) -> Iterator[Picture]:
     caption = (
         "Coefficient paths, with the largest slopes named. The vertical line is the chosen point."
     )
-    yield Picture("paths", caption, figure)
+    yield Picture("paths", caption, figure, data_of(frame))
 
 
 def subsets(frames: Frames, palette: Palette) -> Iterator[Picture]:
@@ -176,74 +250,24 @@ def subsets(frames: Frames, palette: Palette) -> Iterator[Picture]:
         axes.plot(frame["size"], frame[column], "o-", color=GREY)
         complexity_axis(axes, "subset size", list(frame["size"]))
         axes.set_ylabel(name)
-    yield Picture("subsets", f"The best subset of each size, by {frame.search[0]} search.", figure)
-
-
-def _scree(axes: Any, shares: Any) -> None:
-    axes.bar(shares.component, shares.share, color=GREY, label="each")
-    axes.plot(shares.component, shares.cumulative, "o-", color="black", label="cumulative")
-    complexity_axis(axes, "component", list(shares.component))
-    axes.set(ylabel="share of variance", ylim=(0, None))
-    axes.legend(loc="center right")
-
-
-def _apart(heights: Any, gap: float) -> Any:
-    """Heights for labels, moved as little as will keep them `gap` apart."""
-    order = np.argsort(heights)
-    moved = np.array(heights, float)
-    steps = gap * np.arange(len(order))
-    lifted = np.maximum.accumulate(moved[order] - steps)
-    lowered = np.minimum.accumulate((moved[order] - steps)[::-1])[::-1]
-    moved[order] = (lifted + lowered) / 2 + steps
-    return moved
-
-
-def _named_arrows(axes: Any, loadings: Any, on_right: bool) -> None:
-    """An arrow for each term, and a line from its tip to its name at one side of the circle."""
-    if on_right:
-        edge, alignment, line_from = BESIDE_CIRCLE, "left", (0, 0.5)
-    else:
-        edge, alignment, line_from = -BESIDE_CIRCLE, "right", (1, 0.5)
-    arrow = {"arrowstyle": "->", "color": "black", "shrinkA": 0, "shrinkB": 0}
-    line = {"arrowstyle": "-", "color": LIGHT_GREY, "linewidth": 0.6, "relpos": line_from}
-    heights = _apart(loadings[2].to_numpy(), NAME_GAP)
-    for (term, (x, y)), height in zip(loadings.iterrows(), heights):
-        axes.annotate("", (x, y), (0, 0), arrowprops=arrow)
-        name = short(term, 16)
-        axes.annotate(
-            name, (x, y), (edge, height), ha=alignment, va="center", fontsize=8, arrowprops=line
-        )
-
-
-def _circle(axes: Any, loadings: Any) -> None:
-    """`loadings` has a row for each term, and the columns 1 and 2."""
-    axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
-    rasterized = len(loadings) > MOST_VECTOR_DOTS
-    axes.plot(loadings[1], loadings[2], ".", color=LIGHT_GREY, rasterized=rasterized)
-    longest = loadings.loc[(loadings**2).sum(axis=1).nlargest(MOST_ARROWS).index]
-    on_right = longest[1] >= 0
-    _named_arrows(axes, longest[~on_right], on_right=False)
-    _named_arrows(axes, longest[on_right], on_right=True)
-    left = BESIDE_CIRCLE if on_right.all() else BEYOND_NAMES
-    axes.set(xlim=(-left, BEYOND_NAMES), ylim=(-1.15, 1.15), aspect="equal")
-    axes.set(xticks=[-1, 0, 1], yticks=[-1, 0, 1])
-
-
-def principal_components(frames: Frames, palette: Palette) -> Iterator[Picture]:
-    if len(frames.get("components", ())) < 2:
-        return
-    shares = frames["components"].head(MOST_COMPONENTS)
-    loadings = frames["loadings"].pivot(index="term", columns="component", values="loading")
-    figure, (scree, circle) = panels(2, 3.3)
-    _scree(scree, shares)
-    _circle(circle, loadings[[1, 2]].dropna())
-    circle.set_xlabel(f"component 1 ({shares.share[0]:.0%})")
-    circle.set_ylabel(f"component 2 ({shares.share[1]:.0%})")
-    caption = "The scree plot, and each predictor's correlations with the first two components."
-    yield Picture("components", caption, figure)
+    yield Picture(
+        "subsets",
+        f"The best subset of each size, by {frame.search[0]} search.",
+        figure,
+        data_of(frame),
+    )
 
 
 def all_figures(frames: Frames) -> Iterator[Picture]:
     palette = Palette(list(frames["estimators"].estimator))
-    for draw in (errors, paths, curves, predicted, subsets, principal_components):
+    for draw in (
+        errors,
+        by_position,
+        paths,
+        curves,
+        predicted,
+        residuals,
+        subsets,
+        principal_components,
+    ):
         yield from draw(frames, palette)

@@ -112,6 +112,13 @@ def cases():
         "plug-in slopes": (of_process, {"n": 9, "p": 2, "beta": {"_target_": "pinned.some"}}),
         "plug-in noise": (of_process, {"n": 9, "p": 2, "noise": {"_target_": "pinned.some"}}),
         "plug-in generator": (of_process, {"n": 9, "_target_": "pinned.generate"}),
+        **{  # the last bits of these truths seed the samples
+            f"truth fitted by {name}": (
+                of_process,
+                {**REAL, "beta": {"kind": "fitted", "estimator": name}},
+            )
+            for name in ("lasso", "elastic_net")
+        },
         "tuned plug-in": (
             of_estimator,
             {"_target_": "pinned.cut", "tune_over": {"above": [40, 9]}},

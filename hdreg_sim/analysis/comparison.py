@@ -180,7 +180,7 @@ def coefficient_table(fits: dict[str, Fit], block: Block) -> Any:
 def _curve(fit: Fit) -> tuple[Any, Array]:
     """A tuned fit's scores along the branch that it chose from, and the points of that branch."""
     estimate, path = fit.estimate, fit.path
-    assert estimate.search and estimate.scores and estimate.index is not None
+    assert estimate.search and fit.scores and estimate.index is not None
     assert isinstance(fit.estimator, Tuned) and path.score is not None
     width = estimate.search.grid.width
     points = estimate.index[0] // width * width + np.arange(width)
@@ -193,7 +193,7 @@ def _curve(fit: Fit) -> tuple[Any, Array]:
         "score": path.score,
         "se": np.nan if path.score_se is None else path.score_se,
         "chosen": np.arange(len(at)) == estimate.index[0],
-        "one_se": np.arange(len(at)) == estimate.scores.simplest_near_best(width)[0],
+        "one_se": np.arange(len(at)) == fit.scores.simplest_near_best(width)[0],
     })  # fmt: skip
     curve["one_se"] &= path.score_se is not None
     return curve.iloc[points], points

@@ -7,6 +7,7 @@ import numpy as np
 from hdreg_sim.analysis.arrays import by_name
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K, common
+from hdreg_sim.fitting.splits import splits
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.components import OnComponents, principal_directions
 
@@ -59,7 +60,8 @@ def components(block: Block, method: OnComponents) -> Components:
 
     search = method.search(block, Grid({K: common(range(len(W) + 1), 1)}))
     held_out, on_all_rows = np.zeros((2, search.grid.points))
-    for split, path in search.fold_paths(method.folds):
+    for split in splits(block, method.folds):
+        path = method.trace(split, search.grid.for_folds(split.shares))
         errors = path.held_out_errors()
         held_out += errors.sum(0) / n
         on_all_rows += split.sizes @ (errors + path.rss()) / n**2

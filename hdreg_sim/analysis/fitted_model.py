@@ -1,7 +1,7 @@
 """One fit to one data set: a block of one."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,8 @@ from hdreg_sim.fitting.fields import (
 )
 from hdreg_sim.fitting.implied import complete, selected, with_contrasts
 from hdreg_sim.fitting.record import STATUS_NAMES, Averaged, Axis, Record, Status, widen
+from hdreg_sim.fitting.search import Scores
+from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.inference.full_model import FullModel
 from hdreg_sim.kernels.compiler import Array
 
@@ -200,8 +202,18 @@ class Fit:
         return notes
 
     @cached_property
+    def scores(self) -> Scores | None:
+        """Exact at every point, which the choice among them did not need."""
+        search, estimator = self.estimate.search, self.estimator
+        if not (search and search.settled):
+            return self.estimate.scores
+        assert isinstance(estimator, Tuned) and estimator.rule.score
+        with one_thread():
+            return estimator.rule.score(replace(search, settled=None), estimator.tuning)
+
+    @cached_property
     def path(self) -> CoefficientPath:
-        search, scores = self.estimate.search, self.estimate.scores
+        search, scores = self.estimate.search, self.scores
         if search is None:
             raise InputError(f"{self.estimator.method} has no path")
         path, grid = search.path, search.grid

@@ -8,7 +8,7 @@ from typing import Any
 from hdreg_sim.config.compose import plain
 from hdreg_sim.config.editing import Editor
 from hdreg_sim.config.groups import Library
-from hdreg_sim.config.keys import delete
+from hdreg_sim.config.keys import delete, look_up
 from hdreg_sim.config.overrides import parse_overrides
 from hdreg_sim.config.yaml_file import as_yaml, read_yaml
 from hdreg_sim.errors import InputError
@@ -17,7 +17,7 @@ from hdreg_sim.report.findings import Findings
 from hdreg_sim.settings import parse
 from hdreg_sim.store.ledger import Ledger
 from hdreg_sim.store.manifest import MANIFEST
-from hdreg_sim.study.presentation import Layout, Presentation, flat_labels
+from hdreg_sim.study.presentation import KINDS, Layout, Presentation, flat_labels
 
 KEYS = Presentation.__pydantic_fields__
 
@@ -46,6 +46,10 @@ def changed(
             raise InputError(
                 f"{key}: write a list as [a,b], and put quotes around text with commas"
             )
+        if values and key.startswith("figures.") and key.endswith(".kind"):
+            plot = look_up(config, key.removesuffix(".kind")) or {}
+            for name in set(KINDS.get(plot.get("kind", ""), ())) - set(KINDS.get(values[0], plot)):
+                plot.pop(name, None)
         if values:
             config = editor.apply(config, [(key, values[0])])
         elif not delete(config, key):

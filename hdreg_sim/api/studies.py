@@ -70,7 +70,7 @@ class StudyResults(Results):
 
         Parameters
         ----------
-        name : one of the study's `figures` to start from
+        name : one of the report's figures to start from
         **settings : those of a figure, such as `x`, `y`, `rows`, `columns` and `log`; and `labels`
 
         Returns
@@ -82,9 +82,13 @@ class StudyResults(Results):
         >>> results = hdreg_sim.run("collinear", ["replicates=20", "dgp.n=20,40", "report=false"])
         >>> results.plot(x="dgp.n", y="mse", width=5).savefig("mse.pdf")
         """
+        from hdreg_sim.report.figures import usual
         from hdreg_sim.report.figures.catalogue import single_figure
 
         figures = self.findings.shown.figures
+        if name is not None:
+            own = {key: usual.completed(self.findings, key, one) for key, one in figures.items()}
+            figures = usual.every(self.findings) | own
         if name is not None and name not in figures:
             raise unknown("figure", name, figures)
         settings = plain(settings)

@@ -8,8 +8,16 @@ from typing import Any
 
 from hdreg_sim.errors import InputError
 
+
+def _tidy(value: Any) -> Any:
+    """0.07 * 100 is 7, although its last bit says otherwise."""
+    is_nearly_whole = isinstance(value, float) and math.isclose(value, round(value), rel_tol=1e-13)
+    return float(round(value)) if is_nearly_whole else value
+
+
 FUNCTIONS = {
-    "round": round, "floor": math.floor, "ceil": math.ceil, "int": int, "abs": abs, "min": min,
+    "round": round, "floor": lambda x: math.floor(_tidy(x)), "ceil": lambda x: math.ceil(_tidy(x)),
+    "int": lambda x: int(_tidy(x)), "abs": abs, "min": min,
     "max": max, "sqrt": math.sqrt, "exp": math.exp, "log": math.log, "log2": math.log2,
     "log10": math.log10,
 }  # fmt: skip
@@ -58,4 +66,4 @@ def calc(expression: Any) -> int | float:
         ) from None
     if type(value) not in (int, float) or not abs(value) < math.inf:
         raise InputError(f"'{expression}' is not a finite number")
-    return value
+    return _tidy(value)

@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from hdreg_sim.config.axes import Axes
-from hdreg_sim.config.editing import Change, Editor, labelled, left_out
-from hdreg_sim.config.groups import PART_GROUPS, Library, options
-from hdreg_sim.config.hydra_settings import HydraSettings, is_hydra
+from hdreg_sim.config.editing import Change, Editor, left_out
+from hdreg_sim.config.groups import Library, options
+from hdreg_sim.config.hydra_settings import HydraSettings
 from hdreg_sim.config.keys import Config, delete, leaves, rivals
+from hdreg_sim.config.layers import with_defaults
 from hdreg_sim.config.overrides import Override, parse_overrides
 from hdreg_sim.config.references import resolved_in, with_environment
 from hdreg_sim.config.yaml_file import read_yaml
 from hdreg_sim.errors import InputError, some, unknown
+from hdreg_sim.settings import as_list
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
 DEFAULT_STUDY = "collinear"
-MAIN_ESTIMATORS = ["ols", "ridge", "lasso", "elastic_net", "pcr", "pls"]
 
 
 @dataclass(frozen=True)
@@ -72,57 +73,11 @@ def _open(source: StudySource, group: str, config_dir: Path | None) -> tuple[Con
         file = Path(f"{stem}{suffix}")
         if os.path.isfile(file):
             return _read(file), home.resolve() if home == config_dir else file.resolve().parent
-    if str(source) in bundled:
-        return _read(bundled[str(source)]), Path.cwd()
+    if (name := str(source).removeprefix(f"{group}/")) in bundled:
+        return _read(bundled[name]), Path.cwd()
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"there is no file {path}")
     raise unknown(group, source, bundled)
-
-
-def _taken_from(defaults: Any) -> list[Change]:
-    """The entries that choose a part of `dgp`, or one of Hydra's own groups.
-
-    Hydra would merge a new kind with the settings of the old one.
-    """
-    taken = []
-    for entry in list(defaults) if isinstance(defaults, list) else ():
-        if isinstance(entry, dict) and len(entry) == 1:
-            ((group, name),) = entry.items()
-            group = group.removeprefix("override ").lstrip("/")
-            if group in PART_GROUPS or group.startswith("hydra/"):
-                taken.append((group.replace("/", "."), name))
-                defaults.remove(entry)
-    return taken
-
-
-def _with_defaults(body: Config, editor: Editor, hydra: HydraSettings) -> Config:
-    defaults = body.pop("defaults", None) or []
-    taken = _taken_from(defaults)
-    mine_first = isinstance(defaults, list) and "_self_" in defaults[:-1]
-    if isinstance(defaults, list):
-        defaults = [entry for entry in defaults if entry != "_self_"]
-    config = editor.library.compose(defaults) if defaults else {}
-    config = {key.lower(): value for key, value in config.items()}
-    for key, name in taken:
-        if is_hydra(key):
-            hydra.add({key.removeprefix("hydra."): name})
-        else:
-            editor.assign(config, key, name)
-    hydra.add(body.pop("hydra", None))
-    if mine_first:
-        config, body = body, config
-    if config.get("estimators"):
-        config["estimators"] = labelled(config["estimators"])
-    inherited = Axes.taken_from(config)
-    for key, value in body.items():
-        if key in ("sweep", "cases"):
-            getattr(inherited, key).clear()
-            config[key] = value
-        elif value is not None:
-            inherited.make_room(config, Override(key, [value]))
-            editor.assign(config, key, value)
-    config.setdefault("estimators", labelled(MAIN_ESTIMATORS))
-    return with_environment(config | inherited.as_config())
 
 
 def _chosen_study(source: StudySource, overrides: list[Override]) -> StudySource:
@@ -163,7 +118,14 @@ def composed(
 
     folder = place("folder", home.resolve())
     editor, hydra = Editor(Library(place("sources", folder), config_dir)), HydraSettings()
-    written = editor.apply(_with_defaults(body, editor, hydra), (extra or {}).items())
+    for override in [own for own in overrides if editor.library.is_own_group(own.key)]:
+        if len(override.values) != 1:
+            raise InputError(f"{override.key}: choose one option; to sweep, use `cases`")
+        defaults = as_list(body.get("defaults") or [])
+        last = [] if "_self_" in defaults else ["_self_"]
+        body["defaults"] = [*defaults, *last, {override.key: override.values[0]}]
+        overrides.remove(override)
+    written = editor.apply(with_defaults(body, editor, hydra), (extra or {}).items())
     gathered = _Gathered(written, Axes.taken_from(written), editor)
     written_axes = [key for part in (gathered.axes.sweep, *gathered.axes.cases) for key in part]
     for override in hydra.as_ours(overrides):

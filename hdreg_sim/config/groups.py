@@ -1,13 +1,14 @@
 """Config groups: the bundled ones under conf/, and the user's own beside a study."""
 
 import copy
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from hdreg_sim.config.keys import kinds_at, node_at
+from hdreg_sim.config.yaml_file import yaml_text
 from hdreg_sim.dgp.catalogue import PARTS
-from hdreg_sim.errors import InputError
 from hdreg_sim.memo import Memo
 
 BUNDLED = Path(str(files("hdreg_sim_conf")))
@@ -33,6 +34,20 @@ class Library:
     def options(self, group: str) -> dict[str, Path]:
         return options(group, *reversed(self.folders))
 
+    def is_own_group(self, key: str) -> bool:
+        """Whether it is a folder of the user's configs, such as `experiment`."""
+        is_ours = (
+            key in (*GROUPS, "study", "fit", "new", "figures", "table", "labels") or "." in key
+        )
+        return not is_ours and bool(self.options(key))
+
+    def parent(self, name: str) -> Path | None:
+        """The study that an entry of a defaults list names, if it is a plain one."""
+        *folders, stem = name.lstrip("/").removesuffix(".yaml").split("/")
+        file = self.options("/".join(folders)).get(stem) if folders in ([], ["study"]) else None
+        is_packaged = file and re.search(r"^#\s*@package\s+(?!_global_)", yaml_text(file), re.M)
+        return None if is_packaged else file
+
     def choices(self, key: str) -> list[str]:
         """The names that a group, or the key of a kind, can be set to."""
         path = key.replace("/", ".").removesuffix(".kind").split(".")
@@ -43,8 +58,6 @@ class Library:
 
     def compose(self, defaults: Any, read: list[Path] | None = None) -> dict[str, Any]:
         """What Hydra makes of a defaults list. The files that it reads are added to `read`."""
-        if not isinstance(defaults, list):
-            raise InputError("defaults: must be a list, such as [{dgp: collinear}]")
         from hdreg_sim.config.hydra_defaults import compose_defaults
 
         return compose_defaults(defaults, [*self.folders, BUNDLED], [] if read is None else read)

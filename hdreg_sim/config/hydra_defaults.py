@@ -1,6 +1,5 @@
 """Hydra's composition of a defaults list, from files that are read as a study file is."""
 
-import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -30,19 +29,6 @@ NAME = "hdreg_sim_defaults"
 _ONE_HYDRA = threading.Lock()  # Hydra's state is global
 
 
-def _as_parent(study: dict[str, Any]) -> dict[str, Any]:
-    """A study that is inherited still takes its groups from the top folder."""
-
-    def absolute(entry: Any) -> Any:
-        if not isinstance(entry, dict):
-            return entry
-        return {re.sub(r"^(\w+ )?/?", r"\1/", group): name for group, name in entry.items()}
-
-    if isinstance(study.get("defaults"), list):
-        return {**study, "defaults": list(map(absolute, study["defaults"]))}
-    return study
-
-
 class StudyFiles(ConfigSource):
     """A folder of configs. Hydra's own source would read them as YAML 1.1, where 050 is forty."""
 
@@ -64,9 +50,6 @@ class StudyFiles(ConfigSource):
             settings, header = read_yaml(file), self._get_header_dict(yaml_text(file))
         else:
             settings = {"kind": self._kind(config_path)}
-        if Path(config_path).parts[0] == "study":
-            header["package"] = header["package"] or "_global_"
-            settings = _as_parent(settings)
         for place, text in list(references(settings)):
             put(settings, place, bracketed(text))  # Hydra checks their grammar
         return ConfigResult(

@@ -1,6 +1,6 @@
 """Hydra's own settings, as ours. Those that have no counterpart say what to use instead."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +47,9 @@ class HydraSettings:
     written: list[Override] = field(default_factory=list)
     folders: dict[str, str] = field(default_factory=dict)
 
-    def add(self, node: Any) -> None:
+    def add(self, key: str, node: Any) -> None:
         """What a study's file has under `hydra`."""
-        self.written += [Override(key, [value]) for key, value in leaves("hydra", node) if node]
+        self.written += [Override(own, [value]) for own, value in leaves(key, node) if node]
 
     def as_ours(self, overrides: list[Override]) -> list[Override]:
         """The file's settings, and then the command line's."""
@@ -59,6 +59,8 @@ class HydraSettings:
         key, values = override.key, override.values
         if not is_hydra(key):
             return [override]
+        if key.startswith(PARAMS) and override.sweeps:
+            return [replace(override, key=key.removeprefix(PARAMS))]
         if len(values) != 1:
             raise InputError(f"{key}: takes one value")
         (value,) = values
@@ -76,9 +78,9 @@ class HydraSettings:
         advice = next(words for start, words in INSTEAD.items() if key.startswith(start))
         raise InputError(f"{key}={value} is not supported: {advice}")
 
-    def folder(self, config: Config, sweeps: bool) -> Path | None:
+    def folder(self, config: Config, swept: list[str]) -> Path | None:
         """One that is given alone serves a single run and a sweep alike."""
-        usual, other = reversed(FOLDERS) if sweeps else FOLDERS
+        usual, other = reversed(FOLDERS) if swept else FOLDERS
         key = usual if usual in self.folders else other
         if key not in self.folders:
             return None
@@ -86,5 +88,9 @@ class HydraSettings:
             from hydra.core.utils import setup_globals
 
             setup_globals()  # for ${now:...}
-        own = {"job": {"name": config["name"]}}
-        return Path(str(resolved_in({**config, "hydra": own}, key, self.folders[key])))
+        text = self.folders[key].replace("${hydra:", "${hydra.")
+        for own in (*swept, "hydra.job.override_dirname", "hydra.job.num"):
+            if f"${{{own}}}" in text:
+                raise InputError(f"{key}: cannot use ${{{own}}}: {INSTEAD['hydra.sweep.subdir']}")
+        ours = {"job": {"name": config["name"]}, "runtime": {"cwd": str(Path.cwd())}}
+        return Path(str(resolved_in({**config, "hydra": ours}, key, text)))

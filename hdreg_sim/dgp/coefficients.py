@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from hdreg_sim.dgp.design import Array
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
-from hdreg_sim.settings import Count, NonNegative, Positive, Real, Several, Size, spelt
+from hdreg_sim.settings import Count, NonNegative, Positive, Real, Several, Size, parse, spelt
 
 Places = Annotated[Literal["first", "spread", "random"], BeforeValidator(spelt)]
 Signs = Annotated[Literal["positive", "alternating", "random"], BeforeValidator(spelt)]
@@ -69,7 +69,7 @@ class Slopes(Part):
     def check_all(self, p: int) -> None:
         if len(self.lead or ()) >= p:
             raise InputError(f"lead: must have fewer than p = {p} values")
-        self.check(p - len(self.lead or ()))
+        parse(self.check, p - len(self.lead or ()), "after `lead`" if self.lead else "")
 
     def sizes(self, rng: Generator, count: int, p: int) -> Array:
         """(count, p), before they are arranged."""
@@ -132,7 +132,7 @@ class Listed(Slopes):
 
     def check(self, p: int) -> None:
         if len(self.values) != p:
-            raise InputError(f"has {self.length} values, but p = {p + len(self.lead or ())}")
+            raise InputError(f"has {len(self.values)} values, but p = {p}")
 
     def vector(self, p: int) -> Array:
         return np.array(self.values)

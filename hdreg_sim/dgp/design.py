@@ -43,7 +43,7 @@ class Design(Part):
 
     @property
     def independent(self) -> bool:
-        """Whether all the entries of X are."""
+        """Whether all the entries of X are, with tails no heavier than the normal's."""
         return False
 
     @property

@@ -22,6 +22,11 @@ class Margin(Part):
         """How many columns each normal one becomes."""
         return 1
 
+    @property
+    def is_light(self) -> bool:
+        """Whether it gives one column, whose tails are no heavier than the normal's."""
+        return False
+
     def columns(self, Z: Array) -> Array:
         """From standard normals (..., k) to (..., k * width)."""
         raise NotImplementedError
@@ -105,6 +110,10 @@ class Binary(Cut):
     """Each normal column becomes 1 in its highest `share`, and 0 below."""
 
     share: Probability = 0.5
+
+    @property
+    def is_light(self) -> bool:
+        return 0.2 <= self.share <= 0.8
 
     def shares(self) -> Array:
         return np.array([1 - self.share, self.share])

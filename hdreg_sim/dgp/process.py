@@ -80,7 +80,7 @@ class Process:
                     f"dgp.noise.{ratio} needs the design's covariance; give sd, or declare the "
                     "design's `moments`"
                 )
-            if not self.beta.varies and not self.coefficients()[0, 1:].any():
+            if not (self.beta.foreign and self.beta.varies) and not self.first_support():
                 raise InputError(f"dgp.noise.{ratio} needs a signal, and every slope is 0; give sd")
 
     def _shape(self, settings: ProcessSettings) -> tuple[int, int]:

@@ -37,7 +37,7 @@ class WithMargin(Design):
 
     @property
     def independent(self) -> bool:
-        return self.latent.independent and self.width == 1
+        return self.latent.independent and self.latent.margin.is_light
 
     def check(self, n: int, p: int) -> None:
         if self.latent.df:

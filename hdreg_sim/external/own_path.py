@@ -6,7 +6,7 @@ import numpy as np
 
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import COEF, DF
-from hdreg_sim.fitting.grid import Grid
+from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.kernels.compiler import Array
@@ -35,8 +35,8 @@ class OwnPath:
     def more(self, index: Array | None = None) -> dict[Field, Array]:
         return {own: self._values(own, index) for own in self.items[0].record if own != COEF}
 
-    def rss(self) -> Array:
-        return self.errors_on(self.split.block.X, self.split.block.y)
+    def rss(self, index: Array | None = None) -> Array:
+        return pick(self.errors_on(self.split.block.X, self.split.block.y), index)
 
     def held_out_errors(self) -> Array:
         X, y = self.split.block.X[0], self.split.block.y[0]

@@ -134,6 +134,10 @@ class Block(Memo):
             rows=None if self.rows is None else some(self.rows),
         )
 
+    def single(self, sample: int) -> "Block":
+        """One of its samples, kept so that estimators share what they work out from it."""
+        return self.once(("single", sample), lambda: self.take(np.array([sample])))
+
     def as_part_of(self, n: int) -> "Block":
         """The same rows, on which a penalty that was given for n rows is cut to their share."""
         share = self.setup.share * self.setup.n / n

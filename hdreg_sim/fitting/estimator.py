@@ -19,7 +19,7 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Count, Probability, Several, Versioned, summary_of
 
-VERSION = 1  # of what all fits share: the folds, the reduction, the rules and the losses
+VERSION = 2  # of what all fits share: the folds, the reduction, the rules and the losses
 Predictor = Callable[[Array], Array]  # from rows of X (m, p) to predictions (m,)
 
 
@@ -56,6 +56,7 @@ class Procedure(Versioned):
     gives_p_values: ClassVar[bool] = False
     allows_for_groups: ClassVar[bool] = False  # of rows that are not independent
     refits: ClassVar[bool] = False  # it fits the estimator many more times
+    chooses_anew: ClassVar[bool] = False  # it changes the selected set
     uses_sigma: ClassVar[bool] = False  # it takes the estimator's `sigma` as the noise's sd
     tests_jointly: ClassVar[bool] = False  # it carries out a study's `tests`
     exact_for_least_squares: ClassVar[bool] = False  # under normal noise

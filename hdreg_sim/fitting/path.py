@@ -27,7 +27,7 @@ class Path(Protocol):
     def more(self, index: Array | None = None) -> dict[Field, Array]:
         """Any other fields, each (items, points) or (items, points, width)."""
 
-    def rss(self) -> Array:
+    def rss(self, index: Array | None = None) -> Array:
         """(items, points)."""
 
     def held_out_errors(self) -> Array:
@@ -77,11 +77,7 @@ class LinearPath:
         return errors + training.rest[:, None]
 
     def held_out_errors(self) -> Array:
-        training = self.training
-        X = training.X_test
-        if self.spectral:
-            X = training.once("scores", lambda: training.scores(training.X_test))
-        return self._errors(X, training.y_test)
+        return self._errors(self._scores(self.training.X_test), self.training.y_test)
 
     def errors_on(self, X: Array, y: Array) -> Array:
         training = self.training
@@ -91,7 +87,11 @@ class LinearPath:
         return self.training.scores(X) if self.spectral else X
 
     def _errors(self, scores: Array, y: Array, index: Array | None = None) -> Array:
-        weights = np.ascontiguousarray(pick(self.weights, index))
-        errors = np.empty((len(scores), weights.shape[2]))
-        squared_errors(scores, weights, y, errors)
-        return errors
+        return sums_of_squares(scores, np.ascontiguousarray(pick(self.weights, index)), y)
+
+
+def sums_of_squares(X: Array, weights: Array, y: Array) -> Array:
+    """(items, points): |y - X weights|^2, for X (items, rows, p) and weights (items, p, points)."""
+    errors = np.empty((len(X), weights.shape[2]))
+    squared_errors(X, weights, y, errors)
+    return errors

@@ -9,7 +9,7 @@ import numpy as np
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.fitting.splits import held_out
+from hdreg_sim.fitting.splits import Folds, held_out
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import EXACT
 from hdreg_sim.settings import summary_of
@@ -39,6 +39,7 @@ class Rule:
     settings: tuple[str, ...] = ()  # those that it uses
     check: Callable[[Setup, Tuning], None] | None = None  # refuses what cannot work
     refits: Callable[[int, Tuning], int] | None = None  # how many more paths it takes, by n
+    folds: Callable[[Setup, Tuning], Folds] | None = None  # if it cross-validates
     needs_df: bool = False
     estimates_error: bool = False  # its score is a mean squared error of prediction
     within_one_se: bool = False  # it takes the simplest point that is nearly the best
@@ -82,6 +83,7 @@ _K_FOLD = {
     "settings": ("folds",),
     "check": lambda setup, tuning: check_folds(setup, tuning.folds),
     "refits": _fold_count,
+    "folds": lambda setup, tuning: tuning.folds,
     "estimates_error": True,
 }
 
@@ -102,13 +104,17 @@ def _check_loo(setup: Setup, tuning: Tuning) -> None:
     _check_rest(setup, _rows_of(setup, 1), "folds")
 
 
-@scoring_rule(check=_check_loo, refits=lambda n, tuning: n, estimates_error=True)
+def _each_alone(setup: Setup, tuning: Tuning) -> Folds:
+    return setup.groups or tuple(range(setup.n))
+
+
+@scoring_rule(check=_check_loo, refits=lambda n, tuning: n, folds=_each_alone, estimates_error=True)
 def loo(search: Search, tuning: Tuning) -> Scores:
     """The least leave-one-out error."""
     groups = search.block.setup.groups
     if search.leave_one_out and not groups:
         return Scores(search.leave_one_out(search))
-    return search.cross_validated(groups or tuple(range(search.n)))
+    return search.cross_validated(_each_alone(search.block.setup, tuning))
 
 
 def _check_holdout(setup: Setup, tuning: Tuning) -> None:

@@ -1,6 +1,6 @@
 """The points of a path, and the ways in which a tuning rule can score them."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,10 @@ class Scores:
     fold_sums: Array | None = None  # (samples, folds, points), of squared errors
     fold_sizes: Array | None = None
     finished: Array | None = None  # (samples,): False where a fold's search gave up
+
+    @classmethod
+    def of_folds(cls, sums: Array, sizes: Array, finished: Array | None = None) -> "Scores":
+        return cls(sums.sum(1) / sizes.sum(), sums, sizes, finished)
 
     def se(self, index: Array | None = None) -> Array | None:
         """The standard error over the folds, as glmnet has it."""
@@ -55,36 +59,36 @@ class Search:
     block: Block
     grid: Grid
     path: Path
-    trace: Callable[[Split, Grid], Path]  # the same path on other rows
+    fold_errors: Callable[[Split, Grid], tuple[Array, Array | None]]  # see `Tuned.fold_errors`
     key: Hashable  # equal for searches of one block that have the same path
     intercept: bool
     smooth: bool  # whether df is the trace of a linear smoother
     noise_variance: Callable[[], Array]  # (samples,), from the full model
     leave_one_out: Callable[["Search"], Array] | None = None  # a shortcut to those errors
+    # Cross-validated errors that are exact only where its rule's choice could turn on them.
+    settled: Scores | None = None
 
     @property
     def n(self) -> int:
         return self.block.setup.n
 
-    def fold_paths(self, folds: Folds) -> Iterator[tuple[Split, Path]]:
-        for split in splits(self.block, folds):
-            yield split, self.trace(split, self.grid.for_folds(split.shares))
-
     def cross_validated(self, folds: Folds) -> Scores:
         """The mean squared error on held-out rows."""
+        if self.settled:
+            return self.settled
         samples, points = len(self.block), self.grid.points
 
         def compute() -> Scores:
             sums, sizes = [], []
             finished = np.ones(samples, bool)
-            for split, path in self.fold_paths(folds):
-                sums.append(path.held_out_errors().reshape(samples, -1, points))
+            for split in splits(self.block, folds):
+                errors, ended = self.fold_errors(split, self.grid.for_folds(split.shares))
+                sums.append(errors.reshape(samples, -1, points))
                 sizes.append(split.sizes)
-                if path.finished is not None:
-                    finished &= path.finished.reshape(samples, -1).all(1)
+                if ended is not None:
+                    finished &= ended.reshape(samples, -1).all(1)
             fold_sums = sums[0] if len(sums) == 1 else np.concatenate(sums, axis=1)
-            fold_sizes = np.concatenate(sizes)
-            return Scores(fold_sums.sum(1) / fold_sizes.sum(), fold_sums, fold_sizes, finished)
+            return Scores.of_folds(fold_sums, np.concatenate(sizes), finished)
 
         return self.block.once(("errors", self.key, folds), compute)
 

@@ -33,6 +33,8 @@ class Setup:
     knows_covariance: bool = False
     has_validation: bool = False
     fixed_design: bool = False
+    # Its fit is a study's truth, whose every bit seeds the samples; so it takes no quicker route.
+    seeds_samples: bool = False
     places: tuple[int, ...] | None = None  # of its columns in the whole design, if it has only some
     share: float = 1.0  # of the rows for which given penalties are meant, in a fold's pilot fit
     # Beside its own, those that are always in, and have been profiled out.

@@ -123,10 +123,14 @@ def labels_once(block: Block, folds: Folds) -> Array:
     return block.once(("labels", folds), lambda: fold_labels(block, folds))
 
 
+def fold_count(block: Block, folds: Folds) -> int:
+    return 1 if isinstance(folds, float) else int(labels_once(block, folds)[0].max()) + 1
+
+
 def splits(block: Block, folds: Folds) -> Iterator[Split]:
     """All the folds, in batches that fit in memory."""
     n, p = block.X.shape[1:]
-    count = 1 if isinstance(folds, float) else int(labels_once(block, folds)[0].max()) + 1
+    count = fold_count(block, folds)
     bytes_each = 8 * p * (min(n, p) + n // count + 100)  # reduced rows, held-out rows and a path
     step = max(1, BATCH_BYTES // bytes_each)
     kept = bytes_each * count * len(block) <= KEPT_BYTES

@@ -7,26 +7,39 @@ import numpy as np
 from scipy.linalg import svd
 
 from hdreg_sim.kernels.compiler import EPS, Array
+from hdreg_sim.kernels.lanes import WIDTH, aligned_zeros
 from hdreg_sim.kernels.reduction import ALIASED, cross_products, training_sets
+from hdreg_sim.kernels.spectrum import spectrum_along
 from hdreg_sim.memo import Memo
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Eigenvalues:
     """Z Z' = U diag(d) U', with d falling, and zero beyond the rank. `along` is U'z."""
 
     d: Array
-    U: Array
     along: Array
     rank: Array
-    # Z'U cancels where Z is ill-conditioned, so those items keep it from their SVD.
-    delicate: Array
-    axes: Array
 
     def reciprocal(self, lam: Array) -> Array:
         """1 / (d + lam) as (items, directions, points), and zero beyond the rank."""
         shifted = np.where(self.d > 0, self.d, np.inf)[:, :, None] + lam[:, None, :]
         return np.reciprocal(shifted, out=shifted)
+
+
+@dataclass(frozen=True)
+class Spectrum(Eigenvalues):
+    U: Array
+    # Z'U cancels where Z is ill-conditioned, so those items keep it from their SVD.
+    delicate: Array
+    axes: Array
+
+
+@dataclass(frozen=True)
+class HeldOutSpectrum(Eigenvalues):
+    """All that a fold's errors need, without U."""
+
+    scores: Array  # X_test Z'U
 
 
 @dataclass
@@ -95,15 +108,43 @@ class Training(Memo):
         return self.once("gram", compute)
 
     @property
+    def held_out_spectrum(self) -> HeldOutSpectrum:
+        return self.once("held-out spectrum", self._decompose_for_held_out)
+
+    def _decompose_for_held_out(self) -> HeldOutSpectrum:
+        items, rows, held = *self.Z.shape[:2], self.X_test.shape[1]
+        d, B = (
+            np.full((items, rows), np.nan),
+            aligned_zeros((items, rows, (held // WIDTH + 1) * WIDTH)),
+        )
+        if held < rows:  # otherwise U itself is the narrower
+            B[:, :, :held], B[:, :, held] = self.Z @ self.X_test.mT, self.z
+            spectrum_along(self.Z @ self.Z.mT, B, d)
+            each, falling = np.arange(items)[:, None], np.argsort(-d, axis=1, kind="stable")
+            d, B = d[each, falling], B[each, falling]
+        rank, delicate = self._rank_and_delicate(d)
+        d[np.arange(rows) >= rank[:, None]] = 0.0
+        found = HeldOutSpectrum(d, B[:, :, held].copy(), rank, B[:, :, :held].mT.copy())
+        if delicate.any():
+            some = self.take(delicate)
+            whole = some.spectrum
+            found.d[delicate], found.along[delicate] = whole.d, whole.along
+            found.rank[delicate], found.scores[delicate] = whole.rank, some.scores(some.X_test)
+        return found
+
+    def _rank_and_delicate(self, d: Array) -> tuple[Array, Array]:
+        """Cross-products square the condition number; past 1e7 that costs the answer digits."""
+        rank = np.minimum(self.rank_bound, (self.length > 0).sum(1))
+        return rank, ~(d[np.arange(len(d)), np.maximum(rank - 1, 0)] >= 1e-7 * d[:, 0])
+
+    @property
     def spectrum(self) -> Spectrum:
         return self.once("spectrum", self._decompose)
 
     def _decompose(self) -> Spectrum:
         d, U = np.linalg.eigh(self.Z @ self.Z.mT)
         d, U = d[:, ::-1].copy(), U[:, :, ::-1].copy()
-        rank = np.minimum(self.rank_bound, (self.length > 0).sum(1))
-        # Cross-products square the condition number; past 1e7 they would cost the answer digits.
-        delicate = d[np.arange(len(d)), np.maximum(rank - 1, 0)] < 1e-7 * d[:, 0]
+        rank, delicate = self._rank_and_delicate(d)
         axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
         for item, own in zip(np.flatnonzero(delicate), axes):
             left, singular, right = _svd(self.Z[item], self.length[item])
@@ -112,7 +153,7 @@ class Training(Memo):
         if delicate.any() and not self.tall:
             rank[delicate] = np.minimum(rank[delicate], self.take(delicate)._scaled_rank())
         d[np.arange(d.shape[1]) >= rank[:, None]] = 0.0
-        return Spectrum(d, U, (self.z[:, None] @ U)[:, 0], rank, delicate, axes)
+        return Spectrum(d, (self.z[:, None] @ U)[:, 0], rank, U, delicate, axes)
 
     def _scaled_rank(self) -> Array:
         length = np.where(self.length > 0, self.length, np.inf)

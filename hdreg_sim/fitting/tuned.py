@@ -45,6 +45,11 @@ class Tuned(Estimator):
         """The path on each item of a split. The grid has a row for each."""
         raise NotImplementedError
 
+    def fold_errors(self, split: Split, grid: Grid) -> tuple[Array, Array | None]:
+        """The path's held-out errors, and whether it was finished."""
+        path = self.trace(split, grid)
+        return path.held_out_errors(), path.finished
+
     def leave_one_out(self) -> Callable[[Search], Array] | None:
         """A shortcut to the leave-one-out errors, if it has one."""
         return None
@@ -173,17 +178,20 @@ class Tuned(Estimator):
             own = grid or self.grid(block)
             return own, self.trace(Split(block), own)
 
-        def noise_variance() -> Array:
-            return least_squares(block.full(self.standardize, self.intercept)).sigma2
-
         if grid is None and self.rule.score:
             key: Any = self.path_key
             found, path = block.once(("path", key), own_path)
         else:
             key = object()
             found, path = own_path()
+        return self.search_on(block, found, path, key)
+
+    def search_on(self, block: Block, grid: Grid, path: Path, key: Any) -> Search:
+        def noise_variance() -> Array:
+            return least_squares(block.full(self.standardize, self.intercept)).sigma2
+
         return Search(
-            block, found, path, self.trace, key,
+            block, grid, path, self.fold_errors, key,
             self.intercept, self.smooth, noise_variance, self.leave_one_out(),
         )  # fmt: skip
 

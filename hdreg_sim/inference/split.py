@@ -39,6 +39,7 @@ class SampleSplit(AfterSelection):
     """Select on a random half of the rows; t intervals from least squares on the other half."""
 
     title = f"split-sample t interval, {OWN_TARGET}"
+    chooses_anew = True
 
     def check(self, estimator: Estimator, setup: Setup) -> None:
         super().check(estimator, setup)

@@ -2,57 +2,113 @@
 
 U is upper triangular, with row length `stride`. Its diagonal holds reciprocals, so that solving
 takes no division. What lies below the diagonal is arbitrary.
+
+The order of the sums must not change: the last bits of a fitted truth seed a study's samples.
 """
 
 import math
 
-from hdreg_sim.kernels.compiler import helper
-from hdreg_sim.kernels.lanes import Pointer, at
-from hdreg_sim.kernels.vectors import add_products, add_scaled, dot, rotate, set_scaled
+from hdreg_sim.kernels.compiler import helper, stage
+from hdreg_sim.kernels.lanes import (
+    Pointer,
+    at,
+    fma,
+    load,
+    load_until,
+    splat,
+    store,
+    store_until,
+)
+from hdreg_sim.kernels.vectors import SHORT, add_products, dot, rotate, set_scaled
+
+
+@stage
+def _factor_corner(u0: Pointer, stride: int, width: int, ridge: float, floor: float) -> float:
+    """Eliminate within four rows, in their first `width` columns. Returns the least pivot.
+
+    The diagonal is left holding the pivots, and the rows are not yet scaled.
+    """
+    least, size = math.inf, min(width, 4)
+    for i in range(size):
+        row = at(u0, i * stride)
+        row[i] = pivot = max(row[i] + ridge, floor)
+        least = min(least, pivot)
+        for below in range(i + 1, size):
+            weight = -row[below] / pivot
+            for j in range(below, width):
+                u0[below * stride + j] += weight * row[j]
+    return least
+
+
+@stage
+def _factor_rest(u0: Pointer, stride: int, width: int) -> None:
+    """The corner's eliminations and the scaling, in the columns from 4 on."""
+    u1, u2, u3 = at(u0, stride), at(u0, 2 * stride), at(u0, 3 * stride)
+    p0, p1, p2, p3, zero = u0[0], u1[1], u2[2], u3[3], splat(0.0)
+    a1, a2, a3 = splat(-u0[1] / p0), splat(-u0[2] / p0), splat(-u0[3] / p0)
+    b2, b3, c3 = splat(-u1[2] / p1), splat(-u1[3] / p1), splat(-u2[3] / p2)
+    d0, d1 = splat(1.0 / math.sqrt(p0)), splat(1.0 / math.sqrt(p1))
+    d2, d3 = splat(1.0 / math.sqrt(p2)), splat(1.0 / math.sqrt(p3))
+    for j in range(4, width, 8):
+        r0 = load_until(u0, j, width)
+        r1 = fma(a1, r0, load_until(u1, j, width))
+        r2 = fma(b2, r1, fma(a2, r0, load_until(u2, j, width)))
+        r3 = fma(c3, r2, fma(b3, r1, fma(a3, r0, load_until(u3, j, width))))
+        store_until(fma(d0, r0, zero), u0, j, width)
+        store_until(fma(d1, r1, zero), u1, j, width)
+        store_until(fma(d2, r2, zero), u2, j, width)
+        store_until(fma(d3, r3, zero), u3, j, width)
 
 
 @helper
 def factor(U: Pointer, A: Pointer, stride: int, k: int, ridge: float, floor: float) -> float:
-    """Factor the k x k matrix A + ridge I. Pivots are raised to `floor`; returns the least."""
+    """Factor the k x k matrix A + ridge I. Pivots are raised to `floor`; returns the least.
+
+    It goes four rows at a time: what the rows above leave of them, their corner, and the rest.
+    """
     least = math.inf
     for first in range(0, k, 4):
-        last = min(first + 4, k)
-        for i in range(first, last):
-            set_scaled(at(U, i * stride + first), 1.0, at(A, i * stride + first), k - first)
-        if first:
-            add_products(U, stride, -1.0, U, stride, first, first, k)
-        for i in range(first, last):
-            row = at(U, i * stride)
-            pivot = max(row[i] + ridge, floor)
-            least = min(least, pivot)
-            # The rows below need only 1 / pivot, so they do not wait for the square root.
-            for below in range(i + 1, last):
-                target = at(U, below * stride + last)
-                weight = -row[below] / pivot
-                add_scaled(target, weight, at(row, last), k - last)
-                for j in range(below, last):
-                    U[below * stride + j] += weight * row[j]
-            reciprocal = 1.0 / math.sqrt(pivot)
-            set_scaled(at(row, last), reciprocal, at(row, last), k - last)
-            for j in range(i + 1, last):
+        add_products(U, A, stride, -1.0, U, stride, first, first, k)
+        u0, width = at(U, first * stride + first), k - first
+        corner = width if width < 4 + SHORT else 4
+        least = min(least, _factor_corner(u0, stride, corner, ridge, floor))
+        if corner < width:
+            _factor_rest(u0, stride, width)
+        for i in range(min(width, 4)):
+            row = at(u0, i * stride)
+            row[i] = reciprocal = 1.0 / math.sqrt(row[i])
+            for j in range(i + 1, corner):
                 row[j] *= reciprocal
-            row[i] = reciprocal
     return least
 
 
 @helper
 def forward(U: Pointer, stride: int, k: int, x: Pointer) -> None:
     """Solve U'z = x in place, four unknowns at a time."""
-    for first in range(0, k, 4):
-        last = min(first + 4, k)
-        for i in range(first, last):
-            value = x[i]
-            for j in range(first, i):
-                value -= U[j * stride + i] * x[j]
-            x[i] = value * U[i * stride + i]
-        if last < k:
-            for i in range(first, last):
-                add_scaled(at(x, last), -x[i], at(U, i * stride + last), k - last)
+    i = 0
+    while k - i >= 4 + SHORT:
+        u0 = at(U, i * stride)
+        u1, u2, u3 = at(u0, stride), at(u0, 2 * stride), at(u0, 3 * stride)
+        z0 = x[i] * u0[i]
+        z1 = (x[i + 1] - u0[i + 1] * z0) * u1[i + 1]
+        z2 = (x[i + 2] - u0[i + 2] * z0 - u1[i + 2] * z1) * u2[i + 2]
+        z3 = (x[i + 3] - u0[i + 3] * z0 - u1[i + 3] * z1 - u2[i + 3] * z2) * u3[i + 3]
+        w0, w1, w2, w3 = splat(-z0), splat(-z1), splat(-z2), splat(-z3)
+        # Always the same eights, since only then can a load take what was just stored.
+        j = (i + 4) // 8 * 8
+        while j + 8 <= k:
+            rest = fma(w1, load(u1, j), fma(w0, load(u0, j), load(x, j)))
+            store(fma(w3, load(u3, j), fma(w2, load(u2, j), rest)), x, j)
+            j += 8
+        rest = fma(w1, load_until(u1, j, k), fma(w0, load_until(u0, j, k), load_until(x, j, k)))
+        store_until(fma(w3, load_until(u3, j, k), fma(w2, load_until(u2, j, k), rest)), x, j, k)
+        x[i], x[i + 1], x[i + 2], x[i + 3] = z0, z1, z2, z3
+        i += 4
+    for late in range(i, k):
+        value = x[late]
+        for j in range(i, late):
+            value -= U[j * stride + late] * x[j]
+        x[late] = value * U[late * stride + late]
 
 
 @helper

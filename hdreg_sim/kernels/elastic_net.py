@@ -12,7 +12,7 @@ from hdreg_sim.kernels.vectors import add_gram, clear
 
 def elastic_net(
     Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
-    coef: Array, finished: Array,
+    coef: Array, finished: Array, crowded_stage: float,
 ) -> None:  # fmt: skip
     """Slopes at each (l1, l2), l1 falling, into the zeroed `coef`. Points at l1 = 0 stay zero.
 
@@ -21,7 +21,7 @@ def elastic_net(
     rounding leaves any of its points in doubt. The slower method is compiled only when needed.
     """
     solved = np.empty(len(Z), np.int64)
-    elastic_net_by_cholesky(Z, z, G, xy, w, l1, l2, coef, solved)
+    elastic_net_by_cholesky(Z, z, G, xy, w, l1, l2, crowded_stage, coef, solved)
     np.equal(solved, l1.shape[1], out=finished)
     if not finished.all():
         elastic_net_by_qr(Z, z, w, l1, l2, solved, coef, finished)

@@ -135,7 +135,7 @@ def _next_entry(walk: Walk, k: int, C: float, positive: bool) -> tuple[float, in
     step, entering, sign = C, NONE, 0.0
     for j in range(len(state)):
         ahead = correlation[j] - step * decay[j]
-        if abs(ahead) > C - step and state[j] == FREE:
+        if (abs(ahead) > C - step) & (state[j] == FREE):  # one branch, which is seldom taken
             side = 1.0 if ahead > 0 else -1.0
             closing = 1.0 - side * decay[j]
             if closing > KEEPS_PACE and not (positive and side < 0):
@@ -147,11 +147,13 @@ def _next_entry(walk: Walk, k: int, C: float, positive: bool) -> tuple[float, in
 @stage
 def _next_crossing(walk: Walk, k: int, step: float) -> tuple[float, int]:
     """Set the rates, and cut `step` short where a slope reaches zero. Returns it and that place."""
-    crossing = NONE
+    crossing, overshoots = NONE, False
     for i in range(k):
-        j = walk.active[i]
-        slope, rate = walk.slope[j], walk.direction[i]
-        walk.rate[j] = rate
+        slope, rate = walk.slope[walk.active[i]], walk.direction[i]
+        walk.rate[walk.active[i]] = rate
+        overshoots |= (slope * rate < 0) & (abs(slope) < step * abs(rate))
+    for i in range(k if overshoots else 0):  # seldom, so that its divisions cost little
+        slope, rate = walk.slope[walk.active[i]], walk.direction[i]
         if slope * rate < 0 and abs(slope) < step * abs(rate):
             step = -slope / rate
             crossing = i
@@ -163,15 +165,15 @@ def _write_points(
     walk: Walk, seen: int, C: float, lam: Array, first: int, last: int, coef: Array, refit: Array
 ) -> None:
     """Fill columns first to last - 1 of `coef` and `refit` (p, points), from the knot at C."""
-    for i in range(seen):
-        j = walk.seen[i]
-        slope, rate, out = walk.slope[j], walk.rate[j], at(coef, j)
-        for point in range(first, last):
-            value = slope + (C - 0.5 * lam[point]) * rate
-            out[point] = value if abs(value) > CANCELLED * abs(slope) else 0.0
-        if len(refit):
-            for point in range(first, last):  # least squares on A is this segment's end at C = 0
-                refit[j, point] = slope + C * rate if out[point] != 0 else 0.0
+    for point in range(first, last):
+        fall = C - 0.5 * lam[point]
+        for j in walk.seen[:seen]:
+            slope = walk.slope[j]
+            value = slope + fall * walk.rate[j]
+            coef[j, point] = value if abs(value) > CANCELLED * abs(slope) else 0.0
+        for j in walk.seen[: seen if len(refit) else 0]:
+            # Least squares on A is this segment's end at C = 0.
+            refit[j, point] = walk.slope[j] + C * walk.rate[j] if coef[j, point] != 0 else 0.0
 
 
 @stage

@@ -19,7 +19,9 @@ from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, set
 
 NONE = -1
 WHOLESALE_ROUNDS = 6
-STAGE = 0.7  # t falls by at most this factor at once, so that the guess stays good
+# t falls by at most this factor at once, so that the guess stays good; by less once the active
+# columns crowd the rows, where mending a bad guess takes very many steps.
+STAGE, CROWDED_STAGE = 0.7, 0.9
 FURTHEST = 2.0  # a guess reaches at most this many times the last change ahead
 MOST_RIDGE = 1e6  # at a stage, l2 keeps its ratio to t, up to this multiple of its goal
 SLACK = 1e-13  # the rounding error that x'r is allowed, as a share of the largest |x'y|
@@ -166,7 +168,7 @@ def _admit(
 ) -> tuple[int, bool, bool]:  # fmt: skip
     """Enter every column whose |x'r| is past its bound. Returns k, dual, and whether U is stale."""
     for j in range(Z.shape[1]):
-        if abs(net.gradient[j]) > t * net.weight[j] + slack and net.sign[j] == 0:
+        if (abs(net.gradient[j]) > t * net.weight[j] + slack) & (net.sign[j] == 0):
             dual = _enter(net, k, dual, j, Z, G)
             stale = stale or dual
             if not stale:
@@ -231,8 +233,9 @@ def _is_accurate(
 
 @stage
 def _trace(
-    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, coef: Array
-) -> int:
+    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, crowded_stage: float,
+    coef: Array,
+) -> int:  # fmt: skip
     """One item's path. The arrays are the entry point's without their first axis."""
     rows, p = Z.shape
     top, largest, lone_slope = _start(net, Z, xy)
@@ -248,7 +251,7 @@ def _trace(
         if goal >= top or goal <= 0:
             point += 1
             continue
-        new_t = max(goal, STAGE * t)
+        new_t = max(goal, (crowded_stage if 2 * k > max(rows, 40) else STAGE) * t)
         new_ridge = l2[point]
         if new_t > goal and not constant_ridge:
             new_ridge *= min(new_t / goal, MOST_RIDGE)
@@ -289,7 +292,7 @@ def _trace(
 @kernel
 def elastic_net_by_cholesky(
     Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
-    coef: Array, solved: Array,
+    crowded_stage: float, coef: Array, solved: Array,
 ) -> None:  # fmt: skip
     """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
     items, rows, p = Z.shape
@@ -315,4 +318,4 @@ def elastic_net_by_cholesky(
     clear(at(net.S, 0), side * side)
     for b in range(items):
         set_scaled(net.weight, 1.0, at(w, b), p)
-        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], coef[b])
+        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], crowded_stage, coef[b])

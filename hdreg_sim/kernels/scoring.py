@@ -21,22 +21,27 @@ def squared_errors(X: Array, weights: Array, y: Array, errors: Array) -> None:
             if row[points - 1] != 0 or dot(row, row, points) != 0:
                 used[count] = j
                 count += 1
-        for g in range(0, points, 32):
-            e0 = e1 = e2 = e3 = splat(0.0)
-            for i in range(rows):
-                x = at(at(X, b), i * p)
-                r0 = r1 = r2 = r3 = splat(-y[b, i])
-                for place in range(count):
-                    value, row = splat(x[used[place]]), at(W, used[place] * points)
-                    r0 = fma(value, load_until(row, g, points), r0)
-                    r1 = fma(value, load_until(row, g + 8, points), r1)
-                    r2 = fma(value, load_until(row, g + 16, points), r2)
-                    r3 = fma(value, load_until(row, g + 24, points), r3)
-                e0, e1, e2, e3 = fma(r0, r0, e0), fma(r1, r1, e1), fma(r2, r2, e2), fma(r3, r3, e3)
-            store_until(e0, out, g, points)
-            store_until(e1, out, g + 8, points)
-            store_until(e2, out, g + 16, points)
-            store_until(e3, out, g + 24, points)
+        for g in range(0, points, 16):
+            left = right = splat(0.0)
+            for i in range(0, rows, 3):  # three rows share each load of the weights
+                i1, i2 = min(i + 1, rows - 1), min(i + 2, rows - 1)
+                x0, x1, x2 = at(at(X, b), i * p), at(at(X, b), i1 * p), at(at(X, b), i2 * p)
+                r0 = s0 = splat(-y[b, i])
+                r1 = s1 = splat(-y[b, i1])
+                r2 = s2 = splat(-y[b, i2])
+                for j in used[:count]:
+                    row = at(W, j * points)
+                    u, v = load_until(row, g, points), load_until(row, g + 8, points)
+                    r0, s0 = fma(splat(x0[j]), u, r0), fma(splat(x0[j]), v, s0)
+                    r1, s1 = fma(splat(x1[j]), u, r1), fma(splat(x1[j]), v, s1)
+                    r2, s2 = fma(splat(x2[j]), u, r2), fma(splat(x2[j]), v, s2)
+                left, right = fma(r0, r0, left), fma(s0, s0, right)
+                if i + 1 < rows:
+                    left, right = fma(r1, r1, left), fma(s1, s1, right)
+                if i + 2 < rows:
+                    left, right = fma(r2, r2, left), fma(s2, s2, right)
+            store_until(left, out, g, points)
+            store_until(right, out, g + 8, points)
 
 
 @kernel

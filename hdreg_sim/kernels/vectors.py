@@ -4,6 +4,7 @@ import math
 
 from hdreg_sim.kernels.compiler import helper
 from hdreg_sim.kernels.lanes import (
+    HAS_AVX512,
     Pointer,
     at,
     fma,
@@ -104,30 +105,35 @@ def add_rows(y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, rows: in
 
 @helper
 def add_products(
-    C: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int, i: int, n: int
+    C: Pointer, B: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int, i: int, n: int
 ) -> None:
-    """C += a M'M in rows i to i + 3 and columns i to n - 1. M has row length `step`."""
+    """C = B + a M'M in rows i to i + 3 and columns i to n - 1. M has row length `step`."""
     i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-    c0, c1, c2, c3 = at(C, i * stride), at(C, i1 * stride), at(C, i2 * stride), at(C, i3 * stride)
-    for j in range(i, n, 16):
+    for j in range(i, n, 16 if HAS_AVX512 else 8):
         s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = splat(0.0)
-        for r in range(rows):
+        is_wide = HAS_AVX512 and j + 8 < n
+        for r in range(rows if is_wide else 0):
+            row = at(M, r * step + i)
+            left, right = load(row, j - i), load_until(row, j - i + 8, n - i)
+            s0, t0 = fma(splat(row[0]), left, s0), fma(splat(row[0]), right, t0)
+            s1, t1 = fma(splat(row[1]), left, s1), fma(splat(row[1]), right, t1)
+            s2, t2 = fma(splat(row[2]), left, s2), fma(splat(row[2]), right, t2)
+            s3, t3 = fma(splat(row[3]), left, s3), fma(splat(row[3]), right, t3)
+        for r in range(0 if is_wide else rows):
             row = at(M, r * step)
-            left, right = load_until(row, j, n), load_until(row, j + 8, n)
-            s0, t0 = fma(splat(row[i]), left, s0), fma(splat(row[i]), right, t0)
-            s1, t1 = fma(splat(row[i1]), left, s1), fma(splat(row[i1]), right, t1)
-            s2, t2 = fma(splat(row[i2]), left, s2), fma(splat(row[i2]), right, t2)
-            s3, t3 = fma(splat(row[i3]), left, s3), fma(splat(row[i3]), right, t3)
-        for k in (j, j + 8):
+            left = load_until(row, j, n)
+            s0, s1 = fma(splat(row[i]), left, s0), fma(splat(row[i1]), left, s1)
+            s2, s3 = fma(splat(row[i2]), left, s2), fma(splat(row[i3]), left, s3)
+        for k in range(j, j + (16 if is_wide else 8), 8):
             # All loads come first, because the last rows may be one and the same.
-            s0 = fma(splat(a), s0, load_until(c0, k, n))
-            s1 = fma(splat(a), s1, load_until(c1, k, n))
-            s2 = fma(splat(a), s2, load_until(c2, k, n))
-            s3 = fma(splat(a), s3, load_until(c3, k, n))
-            store_until(s0, c0, k, n)
-            store_until(s1, c1, k, n)
-            store_until(s2, c2, k, n)
-            store_until(s3, c3, k, n)
+            s0 = fma(splat(a), s0, load_until(at(B, i * stride), k, n))
+            s1 = fma(splat(a), s1, load_until(at(B, i1 * stride), k, n))
+            s2 = fma(splat(a), s2, load_until(at(B, i2 * stride), k, n))
+            s3 = fma(splat(a), s3, load_until(at(B, i3 * stride), k, n))
+            store_until(s0, at(C, i * stride), k, n)
+            store_until(s1, at(C, i1 * stride), k, n)
+            store_until(s2, at(C, i2 * stride), k, n)
+            store_until(s3, at(C, i3 * stride), k, n)
             s0, s1, s2, s3 = t0, t1, t2, t3
 
 
@@ -136,7 +142,7 @@ def add_gram(C: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int
     """C += a M'M. Only the upper triangle of C is right afterwards."""
     for first in range(0, rows, 64):
         for i in range(0, n, 4):
-            add_products(C, stride, a, at(M, first * step), step, min(64, rows - first), i, n)
+            add_products(C, C, stride, a, at(M, first * step), step, min(64, rows - first), i, n)
 
 
 @helper

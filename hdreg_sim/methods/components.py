@@ -10,15 +10,14 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.fitting.training import Training
+from hdreg_sim.fitting.training import Eigenvalues, Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.pls import partial_least_squares
 from hdreg_sim.methods.sized import Sized
 
 
-def _gain(training: Training, k: Array) -> Array:
+def _gain(spectrum: Eigenvalues, k: Array) -> Array:
     """(items, directions, points): 1 / d for the first k directions, and 0 for the rest."""
-    spectrum = training.spectrum
     kept = np.arange(spectrum.d.shape[1])[:, None] < k[:, None, :]
     return kept * spectrum.reciprocal(np.zeros((len(k), 1)))
 
@@ -39,16 +38,19 @@ def principal_directions(full: Training) -> Array:
 class PCR(OnComponents):
     """Least squares on the first `k` principal components of X."""
 
-    linear_at_a_point = True
+    is_spectral = True
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         used = np.minimum(grid[K], training.rank[:, None])
-        weights = _gain(training, used) * training.spectrum.along[:, :, None]
+        weights = self.spectral_weights(training.spectrum, grid)
         return LinearPath(training, weights, spectral=True, df_rule=used, reached={K: used})
+
+    def spectral_weights(self, spectrum: Eigenvalues, grid: Grid) -> Array:
+        return _gain(spectrum, grid[K]) * spectrum.along[:, :, None]
 
     def linear_gain(self, block: Block, chosen: Grid | None) -> Array:
         assert chosen
-        return _gain(self.full(block), chosen[K])[:, :, 0]
+        return _gain(self.full(block).spectrum, chosen[K])[:, :, 0]
 
     def directions(self, full: Training, most: int) -> Array:
         return principal_directions(full)[:most]

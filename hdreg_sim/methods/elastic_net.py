@@ -14,17 +14,20 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.elastic_net import elastic_net, elastic_net_df
 from hdreg_sim.kernels.homotopy import LASSO
+from hdreg_sim.kernels.net_by_cholesky import CROWDED_STAGE, STAGE
 from hdreg_sim.methods.lasso import follow
-from hdreg_sim.methods.penalised import Penalised, given_penalties
+from hdreg_sim.methods.net_like import NetLike
+from hdreg_sim.methods.penalised import given_penalties
 from hdreg_sim.methods.ridge import ridge_path, ridge_reach
 from hdreg_sim.settings import NonNegative, Several, Share
 
+SLOW_FROM = 20_000  # entries of a reduced design; every point needs a new factorisation
 ALPHA = Parameter("alpha")
 L1 = Parameter("l1", averaged=Averaged.NEVER, per_row=True)
 L2 = Parameter("l2", averaged=Averaged.NEVER, per_row=True)
 
 
-class ElasticNet(Penalised):
+class ElasticNet(NetLike):
     """The elastic net: both penalties, mixed by `alpha` or given as `l1` and `l2`.
 
     Minimises |y - b0 - Xb|^2 + lam (alpha |b|_1 + (1 - alpha) |b|^2). By default l1 / l2 is twice
@@ -96,6 +99,12 @@ class ElasticNet(Penalised):
             alpha = np.repeat(to_l1[:, None], lam.shape[1], axis=1)
         return Grid({LAM: lam, ALPHA: alpha, L1: l1, L2: l2})
 
+    def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
+        return grid[L1], grid[L2]
+
+    def exact_is_slow(self, setup: Setup) -> bool:
+        return not self.rescale and min(setup.n, setup.p) * setup.p >= SLOW_FROM
+
     def final_rss(self, full: Training, at: Grid, setup: Setup) -> Array:
         if not self.l2:
             return super().final_rss(full, at, setup)
@@ -106,7 +115,10 @@ class ElasticNet(Penalised):
         parts = []
         finished = np.ones(len(training), bool)
         for l1, l2 in zip(np.hsplit(grid[L1], grid.branches), np.hsplit(grid[L2], grid.branches)):
-            slopes, ended = _branch(training, np.ascontiguousarray(l1), np.ascontiguousarray(l2))
+            l1, l2 = np.ascontiguousarray(l1), np.ascontiguousarray(l2)
+            slopes, ended = _branch(
+                training, l1, l2, STAGE if setup.seeds_samples else CROWDED_STAGE
+            )
             parts.append(slopes)
             finished &= ended
         slopes = parts[0] if grid.branches == 1 else np.concatenate(parts, axis=2)
@@ -122,7 +134,7 @@ class ElasticNet(Penalised):
         return LinearPath(training, slopes, df_rule=trace, finished=finished)
 
 
-def _branch(training: Training, l1: Array, l2: Array) -> tuple[Array, Array]:
+def _branch(training: Training, l1: Array, l2: Array, stage: float) -> tuple[Array, Array]:
     """Slopes (items, p, points) along falling l1, and whether each item's search ended."""
     if not l2.any():
         if training.weights is None:
@@ -142,6 +154,7 @@ def _branch(training: Training, l1: Array, l2: Array) -> tuple[Array, Array]:
         l2,
         slopes,
         finished,
+        stage,
     )
     if not l1[:, -1].all():
         np.copyto(slopes, ridge_path(training, l2).slopes().mT, where=(l1 == 0)[:, None])

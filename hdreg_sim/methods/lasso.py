@@ -12,8 +12,11 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LAR, LASSO, STAGEWISE, homotopy
 from hdreg_sim.kernels.stagewise import stagewise_steps
+from hdreg_sim.methods.net_like import NetLike
 from hdreg_sim.methods.penalised import Penalised
 from hdreg_sim.settings import Count, NonNegative, Several, Share, Size
+
+SLOW_FROM = 20_000  # entries of a reduced design, each of which every knot reads
 
 
 class Followed(NamedTuple):
@@ -70,7 +73,7 @@ def entry_penalties(training: Training, most: int) -> tuple[Array, Array]:
     return penalties, found.finished
 
 
-class Lasso(Penalised):
+class Lasso(NetLike):
     """The lasso: a penalty on the absolute slopes, by its exact path.
 
     Minimises |y - b0 - Xb|^2 + lam |b|_1.
@@ -85,11 +88,18 @@ class Lasso(Penalised):
 
     @property
     def plain_penalty(self) -> str:
-        return "absolute" if self.common_lam and self.is_lasso else ""
+        selects_itself = not (self.adjust or self.interval.chooses_anew)
+        return "absolute" if self.common_lam and self.is_lasso and selects_itself else ""
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         found = follow(training, self.kind, grid[LAM])
         return LinearPath(training, found.slopes, finished=found.finished)
+
+    def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
+        return grid[LAM], np.zeros_like(grid[LAM])
+
+    def exact_is_slow(self, setup: Setup) -> bool:
+        return self.is_lasso and min(setup.n, setup.p) * setup.p >= SLOW_FROM
 
     def knots(self, block: Block) -> Array:
         return self._all_knots(self.full(block))[0, :, 0]

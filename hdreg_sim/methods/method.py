@@ -12,22 +12,27 @@ import numpy as np
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid
-from hdreg_sim.fitting.path import LinearPath
+from hdreg_sim.fitting.path import LinearPath, sums_of_squares
 from hdreg_sim.fitting.reshaping import Reshaped, reshaped
 from hdreg_sim.fitting.screening import screened
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
-from hdreg_sim.fitting.training import Training
+from hdreg_sim.fitting.training import Eigenvalues, Training
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Several, parse
 
 
 class Method(Tuned):
-    linear_at_a_point: ClassVar[bool] = False  # linear in y, once its parameter is fixed
+    # Its slopes are Z'U times some weights, and so linear in y once its parameter is fixed.
+    is_spectral: ClassVar[bool] = False
     grouped: ClassVar[bool] = False  # a term's columns move together
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
+        raise NotImplementedError
+
+    def spectral_weights(self, spectrum: Eigenvalues, grid: Grid) -> Array:
+        """(items, directions, points), if it `is_spectral`."""
         raise NotImplementedError
 
     def with_terms(self, setup: Setup) -> Setup:
@@ -93,9 +98,18 @@ class Method(Tuned):
         found = self.reshape(split)
         return found.restored(self.path(found.inner, grid, setup), outer)
 
+    def fold_errors(self, split: Split, grid: Grid) -> tuple[Array, Array | None]:
+        if not self.is_spectral or self.reshapes:
+            return super().fold_errors(split, grid)
+        training = split.training(self.standardize, self.intercept)
+        spectrum = training.held_out_spectrum
+        return sums_of_squares(
+            spectrum.scores, self.spectral_weights(spectrum, grid), training.y_test
+        ), None
+
     @property
     def is_linear(self) -> bool:
-        return self.linear_at_a_point and self.untuned and not self.reshapes
+        return self.is_spectral and self.untuned and not self.reshapes
 
 
 class Keeping(Method):

@@ -12,7 +12,6 @@ from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import DF
 from hdreg_sim.fitting.grid import GAMMA, LAM, Grid, common
 from hdreg_sim.fitting.least_squares import least_squares
-from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
@@ -178,7 +177,7 @@ class Penalised(Weighted):
     def _unsaturated(self, estimate: Estimate, index: Array, among: Array) -> Array:
         """Those `among` the samples whose fit at `index` is still far from the end of its path."""
         search, scores = estimate.search, estimate.scores
-        assert search and scores and isinstance(search.path, LinearPath)
+        assert search and scores
         if not among.any():
             return among
         full = self.full(search.block)

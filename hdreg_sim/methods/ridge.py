@@ -14,7 +14,7 @@ from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.rules import Rule, check_residual_df, loo
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.fitting.training import Training
+from hdreg_sim.fitting.training import Eigenvalues, Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised, given_penalties
 from hdreg_sim.settings import Positive, Several
@@ -23,15 +23,19 @@ HKB = Rule("hkb", "Hoerl, Kennard and Baldwin's (p - 2) s^2 / |b|^2.", check=che
 LW = Rule("lw", "Lawless and Wang's (p - 2) s^2 n / |Xb|^2.", check=check_residual_df)
 
 
+def _weights(spectrum: Eigenvalues, lam: Array) -> Array:
+    weights = spectrum.reciprocal(lam)
+    weights *= spectrum.along[:, :, None]
+    return weights
+
+
 def ridge_path(training: Training, lam: Array) -> LinearPath:
     spectrum = training.spectrum
 
     def trace(_: Array, grid: Grid) -> Array:
         return (spectrum.d[:, None] @ spectrum.reciprocal(grid[LAM]))[:, 0]
 
-    weights = spectrum.reciprocal(lam)
-    weights *= spectrum.along[:, :, None]
-    return LinearPath(training, weights, spectral=True, df_rule=trace)
+    return LinearPath(training, _weights(spectrum, lam), spectral=True, df_rule=trace)
 
 
 def ridge_reach(full: Training) -> tuple[Array, Array]:
@@ -54,7 +58,7 @@ class Ridge(Penalised):
     own_rules: ClassVar[Mapping[str, Rule]] = {"hkb": HKB, "lw": LW}
     smooth = True
     absorbed_power = 0.5
-    linear_at_a_point = True
+    is_spectral = True
     has_normal_prior = True
 
     @model_validator(mode="after")
@@ -91,6 +95,9 @@ class Ridge(Penalised):
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         return ridge_path(training, grid[LAM])
+
+    def spectral_weights(self, spectrum: Eigenvalues, grid: Grid) -> Array:
+        return _weights(spectrum, grid[LAM])
 
     def linear_gain(self, block: Block, chosen: Grid | None) -> Array:
         assert chosen

@@ -68,6 +68,7 @@ class Draws(Memo):
     no_interval: str = ""  # why there is none, if that is so
     quantile_levels: Sequence[float] = ()
     slopes_near_zero: bool = False  # they are redrawn, and come as near to 0 as one likes
+    note_on_bias: str = ""
     out_of_sample: Times | None = None
     in_sample: Times | None = None
     covariance: Callable[[], Array | None] | None = None  # of the design

@@ -30,7 +30,7 @@ def risk(draws: Draws) -> Iterator[Measure]:
     """E(yhat - E y)^2 at a new x, with its split into risk_bias2 and risk_variance."""
     yield Measure("risk", [ALL], draws.mean_of(LOSS), moment=2)
     if parts := _parts(draws, draws.out_of_sample):
-        yield Measure("risk_bias2", [ALL], parts.squared_bias, moment=1)
+        yield Measure("risk_bias2", [ALL], parts.squared_bias, 1, draws.note_on_bias)
         yield Measure("risk_variance", [ALL], parts.variance, moment=2)
 
 

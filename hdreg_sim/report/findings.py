@@ -94,6 +94,11 @@ class Findings:
             for row in self.comparisons
         ]
 
+    @cached_property
+    def failed(self) -> dict[tuple[int, str], int]:
+        rows = self.results.rows("diagnostics")
+        return {(row["scenario"], row["estimator"]): row["n_failed"] for row in rows}
+
     def among(self, rows: Sequence[Row], view: View) -> list[Row]:
         """Those of the view's scenarios and estimators, the estimators in its order."""
         for key, wanted in view.where.items():
@@ -131,7 +136,7 @@ class Findings:
         shapes = {(entry.p, id(entry.names), *entry.contrasts): entry for entry in self.plan}
         terms = [term for entry in shapes.values() for term in (*entry.terms, *entry.tests)]
         return Offer(
-            {key: distinct(scenarios, key) for key in self.results.swept},
+            {key: distinct(scenarios, key) for key in (*self.results.swept, *ALWAYS_KNOWN)},
             distinct(scenarios, "estimator"),
             list(dict.fromkeys(metrics)),
             [*sorted(self.overall_terms), *dict.fromkeys(terms)],

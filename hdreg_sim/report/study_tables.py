@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hdreg_sim.metrics.draws import ALL
 from hdreg_sim.report.findings import Findings
@@ -53,6 +54,8 @@ class StudyTables:
     def laid_out(self, name: str, layout: Layout, compact_from: int = COMPACT_FROM) -> Table:
         findings = self.findings
         chosen = findings.select(layout, layout.metrics, layout.terms)
+        if name != MAIN and not chosen and (findings.rows or layout.terms):
+            return Table(name, name, [name], [], 1, ["The results have no such rows."])
         rows = chosen or findings.among(findings.overall or findings.rows, layout)
         if not rows:
             by_term = None if findings.path_rows else self.by_term()
@@ -67,11 +70,14 @@ class StudyTables:
         if not down and "estimator" not in across:
             down = ["estimator"]
         in_name = not (layout.terms and chosen) and "term" not in (*down, *across)
-        title = marked(layout.caption) if layout.caption else self._title(rows, in_name)
+        title = marked(layout.caption) if layout.caption and chosen else self._title(rows, in_name)
         if layout.where:
             fixed = [key for key in layout.where if len(distinct(rows, key)) == 1]
             down = [*(key for key in fixed if key not in (*down, *across)), *down]
-        return self._table(name, title, rows, down, across, in_name, layout.digits)
+        table = self._table(name, title, rows, down, across, in_name, layout.digits)
+        if layout.estimators and MARKED in table.notes[0]:
+            return replace(table, notes=[*table.notes, "The marks are among all the estimators."])
+        return table
 
     def _title(self, rows: Sequence[Row], term_in_name: bool) -> str:
         terms, metrics = distinct(rows, "term"), distinct(rows, "metric")
@@ -172,10 +178,9 @@ class StudyTables:
         if self.has_best_points:
             others.append(self.best_points())
         others += [self.by_term(), self.comparisons(), self.failures()]
-        taken = {name.lower() for name in self.layouts}
         for table in others:
             if table and (table.header, table.rows) != (own[0].header, own[0].rows):
-                own.append(table.renamed(f"usual_{table.name}") if table.name in taken else table)
+                own.append(table)
         return own
 
 

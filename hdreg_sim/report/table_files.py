@@ -1,6 +1,7 @@
 """A table's Markdown, CSV and LaTeX forms."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from hdreg_sim.report.table import BEST, Cell, Table
@@ -15,8 +16,12 @@ _LATEX = {
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
     "*": "{*}", '"': "''", "†": r"$^\dagger$", "²": r"$^2$", "–": "--",
     "…": r"\ldots{}",
-    "α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "μ": r"$\mu$",
-    "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$",
+    "≥": r"$\geq$", "≤": r"$\leq$", "≈": r"$\approx$", "≠": r"$\neq$", "∞": r"$\infty$",
+    "−": "$-$", "→": r"$\to$", "√": r"$\surd$", "ℓ": r"$\ell$", "λ": r"$\lambda$",
+    "Λ": r"$\Lambda$", "∈": r"$\in$",
+    **{f"{chr(0x2080 + digit)}": f"$_{digit}$" for digit in range(10)},
+    **{own: rf"$\{unicodedata.name(own).split()[-1].lower()}$" for own in "αβγδεζηθικμνξπρστυφχψω"},
+    **{own: rf"$\{unicodedata.name(own).split()[-1].title()}$" for own in "ΓΔΘΞΠΣΦΨΩ"},
 }  # fmt: skip
 
 
@@ -92,7 +97,7 @@ def _latex_panel(panel: Table, words: str, label: str) -> list[str]:
 
 
 def latex(table: Table) -> str:
-    lines = [r"% \usepackage{amsmath,amssymb,booktabs,longtable}"]
+    lines = []
     label = rf"\label{{tab:{table.name}}}" if table.name.isascii() else ""
     for panel in table.narrowed(LATEX_WIDTH).panels(LATEX_WIDTH):
         if panel.title:
@@ -100,4 +105,6 @@ def latex(table: Table) -> str:
             lines += _latex_panel(panel, words, label)
         else:
             lines += _latex_panel(panel, "Continued.", "")
-    return "\n".join(lines) + "\n"
+    body = "\n".join(lines)
+    script = ",mathrsfs" if r"\mathscr" in body else ""
+    return f"% \\usepackage{{amsmath,amssymb,booktabs,longtable{script}}}\n{body}\n"

@@ -90,6 +90,8 @@ def _of_metric(
     real = {label: max(own - noise[label], 0.0) / total for label, own in squares.items()}
     order = sorted(real.keys() - {HIGHER}, key=lambda label: (-real[label], label))
     real[NOISE] = max(1 - sum(real.values()), 0.0)
+    if np.isnan([row["mcse"] for row in rows]).all():  # it is unknown, and hides in the others
+        real[NOISE] = np.nan
     for label in (*order, HIGHER, NOISE):
         if label in real:
             yield EffectRow(name, label, real[label], "log" if log else "linear")

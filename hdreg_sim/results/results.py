@@ -188,7 +188,7 @@ class Results:
         known = [stored.entry.terms_on(Axis.TERM) for stored, _ in fits]
         for term in terms or ():
             if not any(term in own for own in known):
-                raise unknown("term", term, known[0] if known else ())
+                raise unknown("term", term, dict.fromkeys(name for own in known for name in own))
         rows = sum(
             stored.entry.replicates * stored.points * len(terms or own)
             for (stored, _), own in zip(fits, known)

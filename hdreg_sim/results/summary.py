@@ -34,6 +34,7 @@ from hdreg_sim.store.shelf import Reader, Shelf
 from hdreg_sim.theory.asymptotic import Penalty, asymptotic_values
 from hdreg_sim.theory.exact import Exact
 
+REDRAWN = "biases that differ between the redrawn slopes count as variance"
 NOT_FINITE = "not a finite number in some replicates, or the estimator has no coefficients"
 
 
@@ -146,6 +147,7 @@ class _Summary:
             no_interval=about.no_interval or "it returned no interval",
             quantile_levels=entry.quantiles,
             slopes_near_zero=entry.slopes_near_zero,
+            note_on_bias="" if entry.fixed_slopes or entry.generated else REDRAWN,
         )
         if process and process.design.known_moments:
             draws.out_of_sample = process.times_moments
@@ -239,7 +241,7 @@ class _Summary:
                 value=value if verdict.has_value else np.nan,
                 mcse=mcse if verdict.has_error else np.nan,
                 exact=exact.get(term, np.nan),
-                asymptotic=asymptotic.get(term, np.nan),
+                asymptotic=asymptotic.get(term, np.nan) if verdict.has_value else np.nan,
                 n_ok=stored.tally.ok,
                 n_failed=stored.tally.failed,
                 note="; ".join(filter(None, [note, stored.about.caveat])),

@@ -201,6 +201,6 @@ def load_study(
         sources=builder.sources | found.editor.library.chosen,
         code_folder=builder.code_folder,
         data_folder=found.folder if data_files else None,
-        out=found.hydra.folder(config, sweeps=len(scenarios) > 1),
+        out=found.hydra.folder(_with_usual(config), swept),
         agreed=_agreed(config, built),
     )

@@ -8,7 +8,7 @@ from hdreg_sim.errors import InputError
 from hdreg_sim.metrics.catalogue import METRICS, USUAL_METRICS, is_built_in, with_brought
 from hdreg_sim.metrics.draws import ACTIVE, ALL, INACTIVE, NOISE_TERMS
 from hdreg_sim.settings import as_list, spelt
-from hdreg_sim.study.presentation import COMPARED, Missing, Offer, Presentation
+from hdreg_sim.study.presentation import ALWAYS_KNOWN, COMPARED, Missing, Offer, Presentation
 from hdreg_sim.study.scenario import Scenario
 
 
@@ -34,6 +34,10 @@ def _offer(scenarios: Sequence[Scenario], unforeseen: Iterable[str]) -> Offer:
         key: list(dict.fromkeys(str(own.values[key]) for own in scenarios))
         for key in scenarios[0].values
     }
+    shapes = zip(*((own.setup.n, own.setup.p) for own in scenarios))
+    levels = {
+        key: list(map(str, dict.fromkeys(own))) for key, own in zip(ALWAYS_KNOWN, shapes)
+    } | levels
     estimators = list(dict.fromkeys(label for own in scenarios for label in own.jobs))
     return Offer(levels, estimators, _row_names(metrics), list(dict.fromkeys(terms)))
 
@@ -55,6 +59,7 @@ def checked(shown: Presentation, scenarios: Sequence[Scenario], found: Composed)
     asked = [
         name for plot in shown.figures.values() for name in (*plot.names("x"), *plot.names("y"))
     ]
+    asked += [name for layout in shown.table.values() for name in layout.names("metrics")]
     offer = _offer(scenarios, asked)
     for key, view in shown.views():
         for missing in view.missing(offer):

@@ -18,6 +18,13 @@ ALONG_PATH = ("at", "lam", "k")
 OF_REPLICATES = ("error", "estimate")  # what a box plot can show of a term
 COMPARED = ("median_ratio", "ratio", "difference")  # a metric's name may end in one
 MAIN = "main"
+FIXED_TABLES = ("all_metrics", "paths", "terms", "comparisons", "failures")
+FIXED_FIGURES = ("effects", "densities", "joint", "selection")
+# Of the figures that are drawn unasked, by name.
+USUAL_KINDS = {
+    "winners": "winners", "nested_loop": "nested_loop", "zip": "zip", "bias_variance": "bars",
+    "metric": "bars",
+}  # fmt: skip
 MOST_VIEWS = 100
 Inches = Annotated[float, Field(ge=1, le=50)]
 Limits = tuple[Real | None, Real | None]
@@ -50,7 +57,7 @@ def _file_names(views: dict[str, Any]) -> dict[str, Any]:
 class Offer(NamedTuple):
     """The names that a table or a figure can use."""
 
-    levels: Mapping[str, Sequence[str]]  # of each swept key
+    levels: Mapping[str, Sequence[str]]  # of each swept key, and of n and p
     estimators: Sequence[str]
     metrics: Sequence[str]
     terms: Sequence[str]
@@ -104,7 +111,7 @@ class View(Settings):
 
     def choices(self, offer: Offer) -> dict[str, Sequence[str]]:
         """What each setting may name."""
-        keys = [*DIMENSIONS, *offer.levels, *ALWAYS_KNOWN]
+        keys = [*DIMENSIONS, *offer.levels]
         return {"rows": keys, "columns": keys, "estimators": offer.estimators, "where": keys[3:]}
 
     def missing(self, offer: Offer) -> Iterator[Missing]:
@@ -140,6 +147,13 @@ class Layout(View):
     metrics: Several[str] | None = None
     terms: Several[Name] | None = None
     digits: Annotated[int, Field(ge=0, le=15)] | None = None
+
+
+class NamedLayout(Layout):
+    """The main table makes do with what there is. Any other must have what it names."""
+
+    def choices(self, offer: Offer) -> dict[str, Sequence[str]]:
+        return super().choices(offer) | {"metrics": offer.metrics, "terms": offer.terms}
 
 
 OF_AXES = ("x", "y", "term", "rows", "columns")
@@ -182,6 +196,9 @@ class Plot(View):
         others = {name for names in KINDS.values() for name in names} - set(KINDS[self.kind])
         for name in others.intersection(self.written):
             raise InputError(f"{name}: has no effect in a figure of kind {self.kind}; remove it")
+        placed = (*self.names("rows"), *self.names("columns"))
+        if self.kind == "winners" and (self.estimators or "estimator" in placed):
+            raise InputError("winners are among all estimators; mark one as a benchmark instead")
         if self.log is True:
             raise InputError("log: say which axes: x, y, xy or none")
         if (self.kind != "lines" and self.log == "xy") or (
@@ -202,7 +219,7 @@ class Plot(View):
 
     def choices(self, offer: Offer) -> dict[str, Sequence[str]]:
         shared = super().choices(offer)
-        x = [*offer.levels, *ALWAYS_KNOWN]
+        x = [*offer.levels]
         if self.kind == "lines":
             x += ["estimator", "term", *ALONG_PATH, *offer.metrics]
         y = list(offer.metrics)
@@ -221,8 +238,13 @@ def _tables(written: Any) -> Any:
         if isinstance(own, Mapping) and name not in Layout.__pydantic_fields__
     }
     main = {key: own for key, own in written.items() if key not in named_tables and own is not None}
-    tables = {name: parse(Layout.model_validate, own, name) for name, own in named_tables.items()}
-    main = tables.pop(MAIN, Layout()).compact() | main
+    main = dict(named_tables.pop(MAIN, {})) | main
+    for name in named_tables:
+        if name.lower() in (*FIXED_TABLES, MAIN):
+            raise InputError(f"{name}: is the name of a table that has no settings; choose another")
+    tables = {
+        name: parse(NamedLayout.model_validate, own, name) for name, own in named_tables.items()
+    }
     return {MAIN: parse(Layout.model_validate, main), **tables}
 
 
@@ -231,7 +253,12 @@ def _figures(written: Any) -> Any:
         own is None or isinstance(own, Mapping) for own in written.values()
     ):
         raise InputError("must give each figure a name, as in {by_n: {x: dgp.n, y: mse}}")
-    return {str(name): own or {} for name, own in written.items()}
+    figures = {}
+    for name, own in written.items():
+        if str(name).lower() in FIXED_FIGURES and not {"kind", "x", "y"} & set(own or ()):
+            raise InputError(f"{name}: is the name of a figure that has no settings")
+        figures[str(name)] = {"kind": USUAL_KINDS.get(name, "lines"), **(own or {})}
+    return figures
 
 
 class Presentation(Settings):
@@ -256,12 +283,18 @@ class Presentation(Settings):
         return {
             "labels": dict(self.labels),
             "table": tables.pop(MAIN) | tables,
-            "figures": {name: own.compact() for name, own in self.figures.items()},
+            "figures": {
+                name: {"kind": own.kind} | own.compact() for name, own in self.figures.items()
+            },
         }
 
     def narrowed(self, offer: Offer) -> "Presentation":
         """Without the names that are not on offer. A figure goes with the last of its `y`."""
-        tables = {name: own.without(list(own.missing(offer))) for name, own in self.table.items()}
+        tables = {}
+        for name, layout in self.table.items():
+            rest = layout.without(list(layout.missing(offer)))
+            if all(rest.names(own) or not layout.names(own) for own in ("metrics", "terms")):
+                tables[name] = rest
         figures = {}
         for name, plot in self.figures.items():
             left = plot.without(list(plot.missing(offer)))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def _read(design: RealRows, folder: Path) -> tuple[Dataset, ReadRows]:
 
 
 def _fit(estimator: Estimator, dataset: Dataset) -> Record:
-    setup = setup_of(dataset)
+    setup = replace(setup_of(dataset), seeds_samples=True)
     refuse_ignored(estimator.ignored())
     estimator.check(setup)
     with one_thread():

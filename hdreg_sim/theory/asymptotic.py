@@ -9,7 +9,7 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import ALL
 from hdreg_sim.theory.exact import Exact, relative_to_noise
 from hdreg_sim.theory.lasso_limit import lasso_limit
-from hdreg_sim.theory.population import Limit, population_of
+from hdreg_sim.theory.population import Limit, is_steady, population_of
 from hdreg_sim.theory.ridge_limit import ridge_limit
 
 LIMITS = {"none": ridge_limit, "squared": ridge_limit, "absolute": lasso_limit}
@@ -59,7 +59,8 @@ def _with_prediction(
     values = {**limit.values, "risk": risk.mean(1), "rmse": np.sqrt(limit.values["mse"])}
     if signal.all() and sigma2.all():
         for name, ratio in relative_to_noise(risk, sigma2, signal).items():
-            values[name] = ratio.mean(1)
+            if is_steady(signal) or (name == "relative_test_error" and is_steady(sigma2)):
+                values[name] = ratio.mean(1)
     if "bias2" in values:
         values["bias"] = np.sqrt(values["bias2"])
         values["variance"] = values["mse"] - values["bias2"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.theory.population import Limit, Population
+from hdreg_sim.theory.population import Limit, Population, is_steady
 
 MOST_SIZES = 200  # more different slopes are put in so many classes of equal count
 THRESHOLDS = (1e-9, 1e9)  # between which a is looked for
@@ -71,6 +71,8 @@ def _noise_level(sizes: Sizes, sigma2: float, rows: int, a: Array) -> Array:
 def lasso_limit(population: Population, rows: int, lam: Array) -> Limit | None:
     axes = population.axes() if population.design.independent else None
     if axes is None or np.ptp(axes.scale) or np.ptp(axes.eigenvalues):
+        return None
+    if not is_steady(population.sigma2):  # all draws are pooled into one state
         return None
     unit = axes.scale[0] * np.sqrt(axes.eigenvalues[0])  # the columns' sd
     wanted = np.where(lam > 0, lam, np.nan)[:, None] / np.sqrt(axes.eigenvalues[0])

@@ -56,6 +56,11 @@ class Limit(NamedTuple):
     values: dict[str, Array]  # by metric, (points,); `mse` among them
 
 
+def is_steady(values: Array) -> bool:
+    """Whether the draws' values are near enough to their mean for it to stand in for them."""
+    return bool(values.std() <= 0.2 * values.mean())
+
+
 def population_of(process: Process, standardize: bool) -> Population:
     if process.beta.varies:
         first = process.truth(range(1)).coef[0, 1:]

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 from timing import (
     HERE,
+    LARGE_WORKLOADS,
     RSCRIPT,
     WORKLOADS,
     alone,
@@ -20,7 +21,7 @@ import hdreg_sim as hd
 
 def studies():
     def rows():
-        for name, (study, count) in WORKLOADS.items():
+        for name, (study, count) in (WORKLOADS | LARGE_WORKLOADS).items():
             through_cli(study, "replicates=2")
             ours = through_cli(study, "n_jobs=2") / study["replicates"]
             theirs = (
@@ -103,16 +104,6 @@ def newer():
 
     header = ["Shape", "cv.glmnet", "cv.grpreg", "mcp", "scad", "adaptive_lasso", "group_lasso"]
     table("The newer methods, ms for a cross-validated fit on one core", header, rows())
-
-
-def large():
-    def rows():
-        for n, p in ((200, 20_000), (1000, 1000), (1000, 5000)):
-            ours, theirs = once_warm(n, p, "lasso"), one_peer("glmnet", n, p)
-            yield f"{n} x {p}", ours, theirs, theirs / ours
-
-    header = ["Shape", "Ours, s", "cv.glmnet, s", "Ratio"]
-    table("The cross-validated lasso at large sizes, on one core", header, rows())
 
 
 def procedures():

@@ -1,6 +1,6 @@
 """Times hdreg_sim and its peers in one run, and prints Markdown tables.
 
-    make bench                        everything, in about a quarter of an hour
+    make bench                        everything, in about half an hour
     make bench ARGS="studies start"   some sections
 
 RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff,
@@ -18,7 +18,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numpy as np
-from against_peers import large, methods, newer, procedures, studies
+from against_peers import methods, newer, procedures, studies
+from by_size import elastic_net, lasso
 from timing import (
     COMMAND,
     HERE,
@@ -255,7 +256,8 @@ def main():
             studies,
             methods,
             newer,
-            large,
+            lasso,
+            elastic_net,
             procedures,
             workers,
             start,

@@ -10,10 +10,10 @@ words <- commandArgs(trailingOnly = TRUE)
 count <- as.integer(words[3])
 wanted <- words[-(1:4)]
 
-sparse <- function(n, p) {
+sparse <- function(n, p, s = 5) {
   x <- matrix(rnorm(n * p), n, p)
   for (j in seq_len(p)[-1]) x[, j] <- 0.35 * x[, j - 1] + sqrt(1 - 0.35^2) * x[, j]
-  list(x = x, y = rowSums(x[, 1:5]) + rnorm(n, sd = sqrt(sum(toeplitz(0.35^(0:4))))))
+  list(x = x, y = rowSums(x[, 1:s]) + rnorm(n, sd = sqrt(sum(toeplitz(0.35^(1:s - 1))))))
 }
 draw <- switch(words[2],
   collinear = function() {
@@ -26,7 +26,10 @@ draw <- switch(words[2],
   },
   tall = function() sparse(500, 100),
   wide = function() sparse(100, 1000),
-  subset = function() sparse(100, 30)
+  subset = function() sparse(100, 30),
+  genomic = function() sparse(200, 20000, 10),
+  large = function() sparse(1000, 5000, 10),
+  square = function() sparse(1000, 1000, 10)
 )
 
 net <- function(d, alpha) coef(cv.glmnet(d$x, d$y, alpha = alpha), s = "lambda.min")
@@ -55,7 +58,7 @@ each <- function(work) {
   as.numeric(difftime(Sys.time(), begun, units = "secs")) / count
 }
 set.seed(1)
-for (i in 1:2) for (fit in fitters) fit(draw())
+for (i in 1:2) for (fit in fitters) fit(sparse(50, 10))  # loads the code
 if (words[1] == "study") {
   replicate_once <- function(i) {
     d <- draw()

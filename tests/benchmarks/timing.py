@@ -17,8 +17,8 @@ TWENTY = {"k": list(range(1, 21))}
 MAIN = {"ols": {}, "ridge": {}, "lasso": {}, "elastic_net": {}, "pcr": TWENTY, "pls": TWENTY}
 
 
-def sparse(n, p, rho=0.35):
-    design, beta = {"kind": "ar1", "rho": rho}, {"kind": "first", "s": min(p, 5)}
+def sparse(n, p, rho=0.35, s=5):
+    design, beta = {"kind": "ar1", "rho": rho}, {"kind": "first", "s": min(p, s)}
     return {"n": n, "p": p, "design": design, "beta": beta, "noise": {"snr": 1}}
 
 
@@ -45,6 +45,11 @@ WORKLOADS = {  # the study, and R's replicates
         },
         160,
     ),
+}
+NETS = {"lasso": {}, "elastic_net": {}}
+LARGE_WORKLOADS = {
+    name: ({"dgp": sparse(n, p, s=10), "estimators": NETS, "replicates": 16}, 4)
+    for name, n, p in (("genomic", 200, 20_000), ("large", 1000, 5000), ("square", 1000, 1000))
 }
 
 

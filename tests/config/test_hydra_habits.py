@@ -200,3 +200,35 @@ def test_bash_completes(line, expected):
         ["bash", "-c", script], env={**os.environ, "PATH": path}, capture_output=True, text=True
     )
     assert done.stdout.split() == [expected], done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "defaults: [base]\nestimators: {ridge: {}}",
+        "defaults: [base]\ndgp: {noise: {snr: 2}}\nhydra: {run: {dir: o}, launcher: {n_jobs: 1}}",
+        "defaults: [{dgp: sparse}, {dgp/design: gaussian}, _self_]",
+    ],
+)
+def test_inheriting_a_file_changes_nothing(text):
+    write("base.yaml", "dgp: {n: 20, beta: [1], noise: {sd: 1}}\nestimators: [ols, lasso]")
+    parent, child = load_study(write("a.yaml", text)), load_study(write("b.yaml", "defaults: [a]"))
+    assert child.config == {**parent.config, "name": "b"} and child.out == parent.out
+
+
+def test_the_order_of_a_defaults_list_experiments_and_inherited_axes():
+    text = "defaults: [{dgp: sparse}, _self_, {metrics: selection}]\ndgp: {n: 77}\nmetrics: [mse]"
+    scenario = load_study(write("a.yaml", text)).scenarios[0]
+    assert scenario.setup.n == 77 and "mse" not in scenario.metrics
+    write("experiment/big.yaml", "# @package _global_\ndgp: {n: 500}")
+    assert load_study("a.yaml", ["+experiment=big"]).scenarios[0].setup.n == 500
+    text = "defaults: [/study/p_near_n]\nsweep: {dgp.n: [100, 200]}"
+    assert load_study(write("b.yaml", text)).swept == ["dgp.p", "dgp.n"]
+    with pytest.raises(hd.InputError, match="from itself"):
+        load_study(write("c.yaml", "defaults: [c]"))
+    with pytest.raises(hd.InputError, match="one folder"):
+        load_study("b.yaml", ["hydra.sweep.dir=x/${dgp.n}"])
+
+
+def test_the_last_bit_does_not_move_a_count():
+    assert [calc(own) for own in ("ceil(0.07 * 100)", "floor(0.7 * 90)", "0.7 * 90")] == [7, 63, 63]

@@ -122,6 +122,19 @@ def test_a_large_study_opens_with_what_matters(results):
     )
 
 
+def test_a_usual_figure_is_restyled_and_what_would_mislead_is_refused(results):
+    figure = results.plot("nested_loop", width=5)
+    assert figure.get_figwidth() == 5 and len(figure.axes) == 2
+    assert len(results.plot("sweep_1", grayscale=True).axes) == 8
+    for settings in (
+        {"x": "dgp.design.rho", "log": "x"},
+        {"ylim": [1e9, None]},
+        {"x": "estimator", "log": "xy"},
+    ):
+        with pytest.raises(hd.InputError):
+            results.plot(**settings)
+
+
 def test_a_box_has_the_replicates_quartiles(results):
     where = {"dgp.n": 20, "vars.ratio": 2, "dgp.design.rho": 0, "dgp.noise.snr": 9}
     (axes,) = results.plot(kind="box", y="error", term="x1", where=where, estimators="ridge").axes
@@ -213,6 +226,10 @@ def test_a_report_takes_settings_and_keeps_them():
         ({"figures": {"a": {"where": {"dgp.n": 5}}}, "sweep": {"dgp.n": [20, 30]}}, "where.dgp.n"),
         ({"figures": {"a": {"kind": "winners", "log": "y"}}}, "no effect"),
         ({"figures": {"a": {"x": "dgp.n", "rows": "dgp.n"}}}, "twice"),
+        ({"table": {"a": {"metrics": ["coverage"]}}}, "table.a.metrics"),
+        ({"table": {"where": {"dgp.n": 999}}}, "where.dgp.n"),
+        ({"table": {"comparisons": {"digits": 1}}}, "no settings"),
+        ({"figures": {"effects": {"width": 3}}}, "no settings"),
         ({"figures": {"../a": {}}}, "names files"),
         ({"figures": {"x": "dgp.n"}}, "give each figure a name"),
         ({"table": {"a": {"rowz": "metric"}}}, "Did you mean 'rows'"),

@@ -151,3 +151,12 @@ def test_it_is_empty_where_the_assumptions_fail(override, known):
     assert set(results.summary.dropna(subset="asymptotic").estimator) == known
     assert list(results.summary.columns)[-2:] == ["note", "asymptotic"]
     assert np.isnan(overall(results, "ols", "mse", term="x1").asymptotic)
+
+
+def test_it_is_empty_for_another_selection_and_for_a_signal_that_varies_much():
+    estimators = {"tested": {"method": "lasso", "lam": 9, "interval": "split"}, "lasso": {"lam": 9}}
+    beta = {"kind": "normal", "s": 2, "redraw": True}
+    study = {"dgp": {"n": 40, "p": 9, "beta": beta}, "estimators": estimators, "report": False}
+    changes = ["replicates=3", "metrics=[size,relative_risk]", "dgp.noise={sd:1},{snr:1}"]
+    found = hd.run(study, changes).summary.dropna(subset="asymptotic")
+    assert found[["scenario", "estimator", "metric"]].to_numpy().tolist() == [[1, "lasso", "size"]]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.errors import InputError
 from hdreg_sim.report.figures import scales
 from hdreg_sim.report.figures.canvas import Canvas, Panel, count
 from hdreg_sim.report.figures.drawing import short
@@ -14,6 +15,7 @@ from hdreg_sim.report.text import plain
 from hdreg_sim.results.factors import factors_of, levels_of
 from hdreg_sim.study.presentation import ALONG_PATH
 
+MOST_TERMS = 40
 NAME_CHARACTERS = 24  # that fit side by side under a panel; more are slanted
 
 
@@ -44,6 +46,8 @@ class Abscissa:
     def _scale(self, rows: Sequence[Row]) -> scales.Scale:
         plot = self.canvas.plot
         if self.names:
+            if plot.is_log("x") or plot.xlim:
+                raise InputError("the x axis has names, so it takes no xlim, and no log")
             names = [short(name, 22) for name in self.names]
             return scales.Scale(-0.5, len(names) - 0.5, False, range(len(names)), names)
         places = [row["x"] for row in rows if np.isfinite(row["x"])]
@@ -127,6 +131,11 @@ def _by_metric(canvas: Canvas, metric: str) -> tuple[Abscissa, list[Row]]:
 def abscissa(canvas: Canvas) -> tuple[Abscissa, list[Row]]:
     """With the figure's rows, each of which has its place as `x`."""
     plot, swept = canvas.plot, canvas.findings.swept
+    if plot.x == "term" and not plot.term:
+        widest = max(canvas.findings.plan, key=lambda entry: entry.p)
+        if widest.p > MOST_TERMS:
+            raise InputError(f"x: term needs a `term` that lists up to {MOST_TERMS} of them")
+        canvas.plot = plot = plot.model_copy(update={"term": tuple(widest.terms[1 : widest.p + 1])})
     if plot.x and plot.x not in ALONG_PATH and plot.x in canvas.findings.offer.metrics:
         x, rows = _by_metric(canvas, plot.x)
         canvas.require(rows)

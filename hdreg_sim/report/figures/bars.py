@@ -12,6 +12,7 @@ from hdreg_sim.report.figures import scales
 from hdreg_sim.report.figures.canvas import NUMBERS, Z_95, Canvas, Panel
 from hdreg_sim.report.figures.drawing import (
     GREY,
+    LONGEST_NAME,
     Picture,
     column,
     legend_line,
@@ -34,7 +35,7 @@ def by_estimator(canvas: Canvas, rows: Sequence[Row]) -> tuple[Figure, list[Pane
     """Panels with the estimators down the side, and those in their order."""
     estimators = distinct(rows, "estimator")
     names = list(map(canvas.labels.estimator, estimators))
-    margin = 0.4 + 0.065 * min(max(len(plain(name)) for name in names), 30)
+    margin = 0.4 + 0.065 * min(max(len(plain(name)) for name in names), LONGEST_NAME)
     facets = canvas.facets(rows, ["estimator"])
     height = 0.4 + 0.17 * len(names)
     figure, panels = canvas.grid(rows, facets, (2.1, height), margin)

@@ -23,8 +23,9 @@ def _boxes(canvas: Canvas) -> list[Row]:
                 if values is not None and np.isfinite(values).any():
                     found = np.quantile(values[np.isfinite(values)], list(LEVELS.values()))
                     numbers = dict(zip(LEVELS, found.tolist()))
-                    blank = {"note": "", "n_failed": 0}
-                    rows.append(row | blank | {"metric": metric, "term": term, **numbers})
+                    rows.append(
+                        canvas.without_numbers(row) | {"metric": metric, "term": term, **numbers}
+                    )
     return rows
 
 
@@ -60,4 +61,4 @@ def box(canvas: Canvas) -> Picture:
         f"{name or 'The values'} in each replicate.",
         "A box has the quartiles and the median, and its whiskers the central 95%.",
     ]
-    return canvas.picture(figure, rows, {}, LEVELS)
+    return canvas.picture(figure, rows, {}, [*LEVELS, "n_failed"])

@@ -25,6 +25,7 @@ Z_95 = 1.96  # standard errors in half a 95% interval
 MOST_ACROSS = 6  # panels, unless the user places more
 WRAPPED_ACROSS = 4
 TALL = 3.0  # inches; such panels stay in one row as long as they can
+NARROWEST = 1.4  # inches for a panel
 MOST_PANELS = 400
 NUMBERS = ("value", "mcse", "exact", "asymptotic")
 CHARACTERS = 115  # to the inch, over the font size
@@ -78,6 +79,11 @@ class Canvas:
         rows = self.findings.select(self.plot, metrics or self.metrics, self.plot.term, table)
         present = set(distinct(with_values(rows), "estimator"))
         return [row for row in rows if row["estimator"] in present]
+
+    def without_numbers(self, row: Row) -> Row:
+        """What a caption needs of a scenario and estimator, for a figure of its replicates."""
+        failed = self.findings.failed.get((row["scenario"], row["estimator"]), 0)
+        return row | {"note": "", "n_failed": failed}
 
     def require(self, rows: Sequence[Row]) -> None:
         if not rows:
@@ -147,6 +153,9 @@ class Canvas:
             most = WRAPPED_ACROSS if width <= 16 else MOST_ACROSS
             height = max(math.ceil(width / most), 2)
             width = math.ceil(width / height)
+        if facets.wrap and self.plot.width and self.plot.width < NARROWEST * width:
+            width = max(int(self.plot.width / NARROWEST), 1)
+            height = math.ceil(len(across) / width)
         each = _adapted(width, height, panel) if adapts else panel
         figure = self.figure(max(margin + width * each[0], 4.0), 0.9 + height * each[1])
         inches = (figure.get_figwidth() - margin) / width, figure.get_figheight() / (height + 0.4)
@@ -199,9 +208,13 @@ class Canvas:
     ) -> Picture:
         """With its title, legend and caption. Its data are these columns of the rows."""
         plot, findings = self.plot, self.findings
-        legend(figure, handles, marked(plot.title or ""))
+        legend(figure, handles, marked(plot.title or ""), grows=not plot.height)
         if fixed := [key for key in plot.where if len(distinct(rows, key)) == 1]:
             self.sentences.append(f"At {self.labels.where(rows[0], fixed)}.")
+        if absent := [own for own in plot.names("y") if own not in distinct(rows, "metric")]:
+            self.sentences.append(
+                f"There is no {' or '.join(map(self.labels.metric, absent))} to draw."
+            )
         if len(shown := distinct(rows, "scenario")) < len(findings.plan):
             self.sentences.append(f"It shows {len(shown)} of the {len(findings.plan)} scenarios.")
         firsts = [

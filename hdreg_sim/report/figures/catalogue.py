@@ -52,7 +52,8 @@ class StudyFigures:
             try:
                 for missing in plot.missing(self.findings.offer):
                     raise InputError(str(missing))
-                yield draw(Canvas(name, plot, self.findings, self.labels))
+                whole = usual.completed(self.findings, name, plot)
+                yield draw(Canvas(name, whole, self.findings, self.labels))
             except InputError as error:
                 if self.strict:
                     raise InputError(f"figures.{name}: {error}") from None

@@ -52,6 +52,7 @@ PANELS_ACROSS = 3
 MOST_ACROSS = 5  # from 16 panels on
 MOST_VECTOR_DOTS = 1000  # more would make a PDF slow to open
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+LONGEST_NAME = 50  # characters, beside a bar
 PAGE_INCHES = 8.4  # the widest figure
 WIDE_RANGE = 20  # values that span a larger ratio are easier to read on a log scale
 LEGEND_CHARACTERS = 125  # to the inch, over the font size
@@ -107,9 +108,12 @@ def short(text: Any, width: int = 30, lines: int = 3) -> str:
         return for_matplotlib(
             textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
         )
+    if lines == 1:
+        return for_matplotlib(text if len(text) <= width else f"{text[: width - 1]}…")
     # A setting stays with its value.
     kept = text.replace(" = ", "\xa0=\xa0")
-    folded = textwrap.fill(kept, max(width, 8), max_lines=lines, placeholder="…")
+    longest = max(map(len, kept.split(" ")))
+    folded = textwrap.fill(kept, max(width, min(longest, 30)), max_lines=lines, placeholder="…")
     return for_matplotlib(folded.replace("\xa0", " "))
 
 
@@ -141,7 +145,7 @@ def panels(
     return figure, axes[:count]
 
 
-def legend(figure: Figure, handles: dict[str, Any], title: str = "") -> None:
+def legend(figure: Figure, handles: dict[str, Any], title: str = "", grows: bool = True) -> None:
     """Above the panels, in as few rows as fit, of even length. The figure's title goes with it."""
     room = int(LEGEND_CHARACTERS * figure.get_figwidth() / matplotlib.rcParams["font.size"])
     if not handles:
@@ -152,6 +156,9 @@ def legend(figure: Figure, handles: dict[str, Any], title: str = "") -> None:
     in_one = sum(len(plain(name)) + HANDLE_CHARACTERS for name in handles) <= room
     rows = 1 if in_one else math.ceil(len(handles) / max(1, room // widest))
     columns = math.ceil(len(handles) / rows)
+    if grows:
+        lines = (rows - 1) * (2 if widest > 40 else 1) + bool(title)
+        figure.set_figheight(figure.get_figheight() + lines * matplotlib.rcParams["font.size"] / 48)
     # matplotlib fills the columns first, and a legend is read by rows.
     order = sorted(range(len(handles)), key=lambda place: place % columns)
     names = [list(handles)[place] for place in order]
@@ -179,7 +186,7 @@ def shade(axes: Any, x: Any, middle: Any, half_width: Any, colour: str) -> None:
 
 def name_rows(axes: Any, labels: Sequence[str]) -> None:
     """One label for each of the heights 0, 1, ..., from the top down."""
-    axes.set_yticks(range(len(labels)), [short(label) for label in labels])
+    axes.set_yticks(range(len(labels)), [short(label, LONGEST_NAME, 1) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
 
 

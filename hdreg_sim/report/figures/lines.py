@@ -39,6 +39,7 @@ def _line_keys(canvas: Canvas, rows: Sequence[Row], x: Abscissa) -> list[str]:
     if plot.lines:
         return list(plot.lines)
     is_placed = "estimator" in (plot.x, *plot.names("rows"), *plot.names("columns"))
+    is_placed |= x.is_parameter and len(distinct(rows, "parameter")) > 1  # each needs its own axis
     estimators = len(distinct(rows, "estimator"))
     if not is_placed and estimators > 1 and (estimators <= MOST_LINES or plot.estimators):
         return ["estimator"]
@@ -105,7 +106,7 @@ def _share_y(canvas: Canvas, panels: Sequence[Panel], facets: Facets) -> list[sc
     """Panels of one metric have one scale; under `free_y`, those of one row."""
     keys = ["metric"] if "metric" in (*facets.rows, *facets.columns) else []
     if canvas.plot.free_y:
-        keys += facets.columns if facets.wrap else facets.rows
+        keys += facets.rows or facets.columns
     varies_across = any(key in facets.columns for key in keys)
     groups: dict[tuple[Any, ...], list[Panel]] = {}
     for panel in panels:

@@ -65,12 +65,16 @@ def scale_of(values: Iterable[float], plot: Plot, axis: str, wants_log: bool, **
         own if own is not None else float(end)
         for own, end in zip(limits, np.exp(ends) if is_log else ends)
     )
+    if None in limits and low >= high:
+        raise InputError(f"{axis}lim: it leaves out all the values")
     return Scale(low, high, is_log, **more)
 
 
 def of_numbers(numbers: Sequence[float], plot: Plot, axis: str = "x") -> Scale:
     """For the levels of a swept key, or the points of a path."""
     levels = sorted(set(numbers))
+    if plot.is_log(axis) and levels[0] <= 0:
+        raise InputError(f"log: the {axis} axis has the value {levels[0]:g}; give log: y")
     bunched = np.median(levels) < GEOMETRIC_MEDIAN * np.mean(levels)
     wants_log = bool(bunched and spans_widely(levels, GEOMETRIC_RANGE))
     is_whole = all(float(level).is_integer() for level in levels)

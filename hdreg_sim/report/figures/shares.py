@@ -1,5 +1,6 @@
 """What a metric's variation over a sweep is due to."""
 
+import math
 from collections.abc import Iterator
 
 from hdreg_sim.report.figures.drawing import COLOURS, LIGHT_GREY, Picture, name_rows, panels, short
@@ -28,6 +29,8 @@ def shares(findings: Findings, labels: Labels) -> Iterator[Picture]:
         rows = [row for row in every if row.metric == metric]
         named = [row for row in rows if row.effect not in (HIGHER, NOISE)][:MOST_EFFECTS]
         noise = rows[-1].share
+        if math.isnan(noise):  # effects cannot be told from it
+            return
         rest = max(1 - noise - sum(row.share for row in named), 0.0)
         values = [100 * share for share in (*(row.share for row in named), rest, noise)]
         figure, (axes,) = panels(1, 0.2 * len(values) - 0.9)

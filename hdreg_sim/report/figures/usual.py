@@ -37,7 +37,8 @@ def _swept_metrics(findings: Findings) -> list[str]:
     if not layout.metrics and not layout.terms:
         others = [name for name in others if not declared(name).by_column]
     first = [findings.headline] if findings.headline in present else []
-    drawn = {name for plot in findings.shown.figures.values() for name in plot.names("y")}
+    whole = [own for own in findings.shown.figures.values() if not (own.where or own.estimators)]
+    drawn = {name for plot in whole for name in plot.names("y")}
     return [name for name in [*first, *others][:MOST_SWEEPS] if name not in drawn]
 
 
@@ -83,3 +84,16 @@ def of_intervals(findings: Findings) -> Iterator[Named]:
     measured = [row for row in with_values(findings.rows) if declared(row["metric"]).uses_interval]
     for row, *_ in grouped(measured, "scenario")[-1:]:
         yield "zip", Plot(kind="zip", where={key: (row[key],) for key in findings.swept})
+
+
+def every(findings: Findings) -> dict[str, Plot]:
+    opening = overview(findings) if findings.swept else ()
+    return dict([*opening, *of_metrics(findings), *of_intervals(findings)])
+
+
+def completed(findings: Findings, name: str, plot: Plot) -> Plot:
+    """A figure that has a usual one's name, and does not say what to draw, restyles that one."""
+    start = None if plot.x or plot.y else every(findings).get(name)
+    if start is None or start.kind != plot.kind:
+        return plot
+    return Plot.model_validate(start.compact() | plot.compact())

@@ -29,7 +29,10 @@ def _names(canvas: Canvas, keys: Sequence[str], levels: Levels) -> list[str]:
     return [short(name(level), 22) for level in levels]
 
 
-def _cells(canvas: Canvas, panel: Panel, keys: tuple[list[str], ...], levels: list[Levels]) -> None:
+def _cells(
+    canvas: Canvas, panel: Panel, keys: tuple[list[str], ...], levels: list[Levels]
+) -> set[str]:
+    """Returns the estimators that have a mark."""
     axes, palette = panel.axes, canvas.palette
     shades = np.zeros((len(levels[1]), len(levels[0]), 4))
     marks: dict[tuple[str, bool], list[tuple[float, float]]] = {}
@@ -51,6 +54,7 @@ def _cells(canvas: Canvas, panel: Panel, keys: tuple[list[str], ...], levels: li
     for (label, is_best), points in marks.items():
         style = palette.style(label) | {"linestyle": "", "markersize": 7.5 if is_best else 4}
         axes.plot(*np.transpose(points), **style)
+    return {label for label, _ in marks}
 
 
 def winners(canvas: Canvas) -> Picture:
@@ -74,8 +78,9 @@ def winners(canvas: Canvas) -> Picture:
     figure, panels = canvas.grid(rows, facets, size, margin, adapts=False)
     is_slanted = max(len(plain(name)) for name in names[0]) > NAME_CHARACTERS // 4
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
+    marked: set[str] = set()
     for panel in panels:
-        _cells(canvas, panel, keys, levels)
+        marked |= _cells(canvas, panel, keys, levels)
         panel.axes.set_xticks(
             *((range(len(names[0])), names[0]) if panel.is_bottom else ([], [])), **slant
         )
@@ -87,7 +92,7 @@ def winners(canvas: Canvas) -> Picture:
     handles = {
         labels.estimator(label): legend_line(**canvas.palette.style(label) | {"linestyle": ""})
         for label in distinct(rows, "estimator")
-        if any(row["mark"] for row in rows if row["estimator"] == label)
+        if label in marked
     }
     canvas.sentences += [
         f"The best estimator by {canvas.name_of_values(rows) or 'each metric'} in each scenario.",

@@ -34,7 +34,7 @@ def intervals(canvas: Canvas, about: Row, term: str) -> list[Row]:
     with np.errstate(divide="ignore", invalid="ignore"):
         distance = np.nan_to_num(np.abs(lower + upper) / (upper - lower), nan=0.0)
     misses = (lower > 0) | (upper < 0)
-    about = about | {"term": term, "metric": "coverage", "note": "", "n_failed": 0}
+    about = canvas.without_numbers(about) | {"term": term, "metric": "coverage"}
     return [
         about
         | {"replicate": int(chunk.replicates[kept[i]]) + 1, "lower": lower[i], "upper": upper[i]}

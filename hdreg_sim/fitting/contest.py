@@ -33,10 +33,8 @@ def _range(sample: RoughSample, seen: float) -> tuple[Array, Array]:
     value = sample.scores.value.reshape(sample.grid.branches, -1)
     padded = np.concatenate([value[:, :1], value, value[:, -1:]], axis=1)
     around = np.array([padded[:, :-2], value, padded[:, 2:]]).reshape(3, -1)
-    is_lost = np.isinf(sample.slack)
-    doubt = np.where(is_lost, 0.0, _doubt(sample.slack) * max(SAFETY * seen, 1.0))
-    low, high = around.min(0) / (1 + doubt), around.max(0) * (1 + doubt)
-    return np.where(is_lost, -np.inf, low), np.where(is_lost, np.inf, high)
+    doubt = _doubt(sample.slack) * max(SAFETY * seen, 1.0)
+    return around.min(0) / (1 + doubt), around.max(0) * (1 + doubt)
 
 
 def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores:
@@ -48,11 +46,11 @@ def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores
     place = np.arange(grid.points) % grid.width
     while True:
         low, high = _range(sample, seen)
-        value = np.where(np.isinf(sample.slack) & ~exact, np.inf, scores.value[0])
+        value = scores.value[0]
         best = int(value.argmin())
         wanted = low <= value[best]
         se = scores.se(np.array([best]))
-        if se is not None and np.isfinite(value[best]):
+        if se is not None:
             line = value[best] + se.item()
             matters = (within_one_se & (np.arange(grid.points) <= best)) | (
                 may_go_on & (place == place[-1])

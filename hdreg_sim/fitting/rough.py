@@ -15,6 +15,10 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.lanes import aligned_zeros
 from hdreg_sim.kernels.rough_net import rough_net
 
+# Exact paths cost about as much as this many steps of descent, for each entry of each reduced fold.
+# Descent that falls behind that pace, as it does when all columns are correlated, is given up.
+STEPS_AN_ENTRY = 2.0
+
 Trace = Callable[[Split, Grid], LinearPath]
 Penalties = Callable[[Grid], tuple[Array, Array]]  # l1 and l2 at each point
 
@@ -64,7 +68,10 @@ def pack(
 
 
 class RoughSample:
-    """`scores` and `slack` are the rough ones. `fold_errors` and `fit` are exact."""
+    """`scores` and `slack` are the rough ones. `fold_errors` and `fit` are exact.
+
+    None of them may be used unless the descent `converged`.
+    """
 
     def __init__(
         self, block: Block, data: Packed, folds: Folds, grid: Grid, trace: Trace,
@@ -78,13 +85,15 @@ class RoughSample:
         l1, l2 = (own[0][:, None] * self.shares for own in penalties(grid))
         errors, self.slack = np.zeros(l1.shape), np.zeros(grid.points)
         self.entry = np.full(block.setup.p, width)
+        self.converged = True
         for number, batch in enumerate(data.batches):
+            pace = STEPS_AN_ENTRY * len(batch.start) * min(n, p) * p / width
             lanes = slice(number * packed.FOLDS, (number + 1) * packed.FOLDS)
             for branch in (slice(first, first + width) for first in range(0, grid.points, width)):
                 found = np.zeros(errors[branch, lanes].shape)
-                rough_net(
+                self.converged = self.converged and rough_net(
                     data.columns, data.y, n, intercept, batch, l1[branch, lanes] / data.y_spread,
-                    l2[branch, lanes].copy(), found, self.slack[branch], self.entry,
+                    l2[branch, lanes].copy(), pace, found, self.slack[branch], self.entry,
                     _singles(3, p, packed.FOLDS), _singles(rows, packed.FOLDS),
                     _singles(3, len(batch.start), rows),
                 )  # fmt: skip

@@ -13,7 +13,7 @@ from hdreg_sim.kernels.lanes import at, fma, load, load_until, splat, store, sto
 from hdreg_sim.kernels.packed import FOLDS, Folds, dot, products
 
 LEAST_AIM, MOST_AIM = 0.03, 0.9  # the slack that is aimed at
-MOST_SLACK = 1.5  # beyond it the fits tell nothing, and the rest of the grid is given up
+MOST_SLACK = 1.5  # beyond it the fits tell nothing
 DOUBT = (0.004, 0.3, 5.0)  # an error may be out by this polynomial in the slack, as a share
 USUAL_SWEEPS, MOST_SWEEPS = 50, 200
 SETTLING = 6  # points; an error must stay high for so long before the aim is loosened
@@ -99,17 +99,20 @@ def _sweep(state: Descent, columns: Array, folds: Folds, pairs: Array) -> None:
 
 
 @stage
-def _settle(state: Descent, columns: Array, folds: Folds, count: int, aim: float) -> float:
-    """Sweep each fold until its slack is at most `aim`. Returns the largest that is left.
+def _settle(
+    state: Descent, columns: Array, folds: Folds, count: int, aim: float
+) -> tuple[float, int]:
+    """Sweep each fold until its slack is at most `aim`. Returns the largest left, and the steps.
 
-    That is raised where it took many sweeps: the columns are then ill-conditioned, and a slack
-    hides more.
+    A slack is raised where it took many sweeps: the columns are then ill-conditioned, and it hides
+    more.
     """
-    pairs, worst = state.pairs[:count], 0.0
+    pairs, worst, steps = state.pairs[:count], 0.0, 0
     for sweep in range(MOST_SWEEPS):
         for f in range(FOLDS):
             state.slack[f] = 0.0
         _sweep(state, columns, folds, pairs)
+        steps += len(pairs)
         for f in range(FOLDS):
             if state.slack[f] <= aim or sweep == MOST_SWEEPS - 1:
                 hidden = LEAST_AIM * max(sweep / USUAL_SWEEPS - 1, 0.0)
@@ -121,7 +124,7 @@ def _settle(state: Descent, columns: Array, folds: Folds, count: int, aim: float
         if left == 0:
             break
         pairs = state.unsettled[:left]
-    return worst
+    return worst, steps
 
 
 @stage
@@ -159,13 +162,14 @@ def _aim(excess: float) -> float:
 @kernel
 def rough_net(
     columns: Array, y: Array, n: int, centre: bool, folds: Folds, l1: Array, l2: Array,
-    errors: Array, slack: Array, entry: Array, by_column: Array, by_row: Array, residuals: Array,
-) -> None:  # fmt: skip
+    steps_a_point: float, errors: Array, slack: Array, entry: Array, by_column: Array,
+    by_row: Array, residuals: Array,
+) -> bool:  # fmt: skip
     """Fill `errors` (points, folds) and raise `slack` (points,), at l1 and l2 (points, folds).
 
     y (rows,) is packed as a column. `entry` (p,) falls to the first point at which each column
-    took part. Points that are given up get an infinite slack. The last three are zeroed
-    scratch: (3, p, FOLDS), (rows, FOLDS) and (3, folds, rows).
+    took part. The last three are zeroed scratch: (3, p, FOLDS), (rows, FOLDS) and (3, folds, rows).
+    Returns False if it gave up, because it did not converge or ran out of steps.
     """
     p, (points, lanes) = len(columns), l1.shape
     by_fold = np.zeros((6, FOLDS), np.float32)
@@ -180,7 +184,7 @@ def rough_net(
                 state.residual[f, i] = y[i]
                 state.total[f] += y[i]
                 state.rows_fitted[f] += 1
-    latest = np.zeros(SETTLING)
+    latest, steps_left = np.zeros(SETTLING), SETTLING * steps_a_point
     count, chosen_at, least, aim = 0, np.inf, np.inf, LEAST_AIM
     for point in range(points):
         for f in range(lanes):
@@ -190,15 +194,15 @@ def rough_net(
         if now < MARGIN * chosen_at * (now / last) ** -0.5:  # to the nearest step
             products(columns, state.residual, by_row, by_column[2])
             count, chosen_at = _choose_pairs(state, folds, by_column[2], entry, point), now
-        reached = _settle(state, columns, folds, count, aim)
+        reached, steps = _settle(state, columns, folds, count, aim)
+        steps_left += steps_a_point - steps
         error = _held_out(state, columns, y, folds, count, centre, residuals[2], errors[point])
-        if not (reached <= MOST_SLACK and error < np.inf):
-            for later in range(point, points):
-                slack[later] = np.inf
-            return
+        if not (reached <= MOST_SLACK and error < np.inf and steps_left >= 0):
+            return False
         slack[point] = max(slack[point], reached)
         least = min(least, error)
         latest[point % SETTLING] = lowest = error
         for own in latest:
             lowest = min(lowest, own)
         aim = _aim(max(lowest / least - 1, 0.0))
+    return True

@@ -21,7 +21,7 @@ from hdreg_sim.methods.penalised import given_penalties
 from hdreg_sim.methods.ridge import ridge_path, ridge_reach
 from hdreg_sim.settings import NonNegative, Several, Share
 
-SLOW_FROM = 20_000  # entries of a reduced design; every point needs a new factorisation
+SLOW_FROM = 40_000  # entries of a reduced design; every point needs a new factorisation
 ALPHA = Parameter("alpha")
 L1 = Parameter("l1", averaged=Averaged.NEVER, per_row=True)
 L2 = Parameter("l2", averaged=Averaged.NEVER, per_row=True)

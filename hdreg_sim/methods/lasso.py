@@ -16,7 +16,7 @@ from hdreg_sim.methods.net_like import NetLike
 from hdreg_sim.methods.penalised import Penalised
 from hdreg_sim.settings import Count, NonNegative, Several, Share, Size
 
-SLOW_FROM = 20_000  # entries of a reduced design, each of which every knot reads
+SLOW_FROM = 80_000  # entries of a reduced design, each of which every knot reads
 
 
 class Followed(NamedTuple):

@@ -65,6 +65,8 @@ class NetLike(Penalised):
                 alone, data, folds, own, self.trace, self.l1_and_l2, self.intercept
             ),
         )
+        if not sample.converged:
+            return super().search(block, grid)
         path = PointsPath(block, cache(lambda: self.trace(Split(block), own)), [sample])
         scores = settled(sample, self.rule.within_one_se, self.may_go_on)
         return replace(self.search_on(block, own, path, object()), settled=scores)

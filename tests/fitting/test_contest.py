@@ -16,6 +16,7 @@ from hdreg_sim.methods.lasso import Lasso
 
 DESIGNS = ["independent", "ar1", "equal", "spectra", "ties", "binary", "hidden", "heavy"]
 TRUTHS = ["flat", "sparse", "dense", "clean"]
+WENT_ROUGHLY = []
 
 
 def design(kind, rng, n, p):
@@ -67,6 +68,7 @@ def fitted(X, y, method, settings, roughly):
     with (
         patch.object(Lasso, "exact_is_slow", lambda *_: roughly),
         patch.object(ElasticNet, "exact_is_slow", lambda *_: roughly),
+        patch.object(rough, "STEPS_AN_ENTRY", 30),  # small problems would seldom keep the pace
     ):
         return hd.fit(X, y, method, **settings)
 
@@ -75,6 +77,7 @@ def disagreement(seed, most_rows):
     """Empty if there is none. Copies of a column can share a slope, so the fits are compared."""
     X, y, method, settings = problem(seed, most_rows)
     quick, exact = (fitted(X, y, method, settings, own) for own in (True, False))
+    WENT_ROUGHLY.append(quick.estimate.search.settled is not None)
     if quick.tuning != exact.tuning:
         return f"{seed}: {quick.tuning} against {exact.tuning}"
     gap = np.abs(quick.predict(X) - exact.predict(X)).max() / y.std()
@@ -84,13 +87,14 @@ def disagreement(seed, most_rows):
 @pytest.mark.parametrize("first", range(0, 128, 32))
 def test_the_choice_is_that_of_exact_fits(first):
     assert not any(disagreement(seed, 50) for seed in range(first, first + 32))
+    assert sum(WENT_ROUGHLY[-32:]) >= 8
 
 
 @pytest.mark.parametrize("method", ["lasso", "elastic_net"])
-@pytest.mark.parametrize("settings", [{}, {"tune": "loo"}, {"columns": list(range(2, 500))}])
+@pytest.mark.parametrize("settings", [{}, {"tune": "loo"}, {"columns": list(range(2, 1900))}])
 def test_the_path_of_a_fit_is_exact_at_every_point(method, settings):
     rng = np.random.default_rng(3)
-    X = design("ar1", rng, 45, 600)
+    X = design("ar1", rng, 45, 2000)
     y = X[:, 3] + rng.normal(size=45)
     quick, exact = hd.fit(X, y, method, **settings), fitted(X, y, method, settings, False)
     assert quick.estimate.search.settled and quick.tuning == exact.tuning
@@ -111,9 +115,18 @@ def test_a_column_that_the_rough_fits_missed_is_found(monkeypatch):
     assert np.allclose(quick.coef, exact.coef, rtol=0, atol=1e-10)
 
 
+def test_a_descent_that_is_slow_gives_way_to_exact_fits():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 800)) + 2 * rng.normal(size=(100, 1))
+    y = X[:, :15].sum(1) + rng.normal(size=100)
+    found = hd.fit(X, y, "lasso")
+    assert found.estimate.search.settled is None
+    assert np.array_equal(found.coef, fitted(X, y, "lasso", {}, False).coef)
+
+
 def test_workers_blocks_and_company_change_no_byte():
     study = {
-        "dgp": {"n": 40, "p": 600, "design": "ar1", "beta": "first"},
+        "dgp": {"n": 40, "p": 2000, "design": "ar1", "beta": "first"},
         "estimators": ["lasso_1se", "lasso", "elastic_net", "ridge", "pcr"],
         "replicates": 9,
         "report": False,
@@ -130,4 +143,4 @@ if __name__ == "__main__":
         if found := disagreement(number, 120):
             differing += 1
             print(found, flush=True)
-    print(f"{differing} of {count} problems differ")
+    print(f"{differing} of {count} problems differ; {sum(WENT_ROUGHLY)} were scored roughly")

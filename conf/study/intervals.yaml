@@ -26,3 +26,5 @@ cases:
     estimators: &wide [naive, split, selective, selective_cv, debiased, textbook, double]
   - {dgp.p: 200, dgp.beta.s: 15, dgp.design: {kind: equicorrelated, rho: 0.8}, estimators: *wide}
   - {dgp.p: 200, dgp.beta.s: 100, estimators: *wide}
+figures:
+  active_slopes: {x: estimator, y: coverage, term: active}

@@ -92,7 +92,7 @@ def test_a_fault_of_the_machine_in_our_own_method_is_not_stored(fault, monkeypat
 
     def now_and_then(matrices, real=np.linalg.eigh):
         calls.append(1)
-        if len(calls) in (3, 4):
+        if len(calls) in (2, 3):  # there is one call for each replicate
             raise fault
         return real(matrices)
 

@@ -23,11 +23,11 @@ ROUNDING = 1e-10  # errors that differ by a smaller share are equal
 USUAL_TUNING = ("lam", "alpha", "gamma", "k")  # estimators.csv always has these columns
 
 
-def fit_all(estimators: dict[str, Estimator], block: Block) -> dict[str, Fit]:
+def fit_all(estimators: dict[str, Estimator], block: Block, cores: int = 1) -> dict[str, Fit]:
     fits = {}
     for label, estimator in estimators.items():
         try:
-            fits[label] = Fit(estimator, block, warn=False)
+            fits[label] = Fit(estimator, block, warn=False, cores=cores)
         except (InputError, RunError):
             raise
         except (Exception, SystemExit) as error:

@@ -11,6 +11,7 @@ from hdreg_sim.analysis.arrays import by_name
 from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.cores import folds_on
 from hdreg_sim.fitting.estimator import Estimate, Estimator, Procedure
 from hdreg_sim.fitting.fields import (
     COEF,
@@ -78,9 +79,12 @@ class Fit:
     where the estimator has none. `fields` has everything that it recorded, by name.
     """
 
-    def __init__(self, estimator: Estimator, block: Block, warn: bool = True) -> None:
+    def __init__(
+        self, estimator: Estimator, block: Block, warn: bool = True, cores: int = 1
+    ) -> None:
         estimator.check(block.setup)
-        with one_thread():
+        self._cores = cores
+        with one_thread(), folds_on(cores):
             self.estimate: Estimate = estimator.fit(block)
         self.estimator, self.block, self.names = estimator, block, block.setup.names
         record = self.estimate.record
@@ -208,7 +212,7 @@ class Fit:
         if not (search and search.settled):
             return self.estimate.scores
         assert isinstance(estimator, Tuned) and estimator.rule.score
-        with one_thread():
+        with one_thread(), folds_on(self._cores):
             return estimator.rule.score(replace(search, settled=None), estimator.tuning)
 
     @cached_property

@@ -133,7 +133,7 @@ class Analysis:
         settings, dataset, notes = self.settings, self.dataset, self.notes
         X = np.ascontiguousarray(dataset.X)
         block = Block.of_one(X, dataset.y, self.setup, Streams(settings.seed))
-        fits = comparison.fit_all(self.estimators, block)
+        fits = comparison.fit_all(self.estimators, block, worker_count(settings.n_jobs))
         tables = {"coefficients": comparison.coefficient_table(fits, block)}
         tables.update(comparison.tests_table(fits, tables["coefficients"]))
         tables.update(comparison.tuning_tables(fits, block))

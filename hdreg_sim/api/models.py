@@ -9,6 +9,7 @@ import numpy as np
 
 from hdreg_sim.analysis.arrays import as_numbers, by_name, one_for_each_row, refuse_reordered
 from hdreg_sim.analysis.fitted_model import Fit
+from hdreg_sim.engine.pool import worker_count
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.estimators.catalogue import build_estimator
 from hdreg_sim.fitting.blas import one_thread
@@ -67,11 +68,17 @@ def _estimator(method: str, settings: dict[str, Any]) -> Estimator:
     return estimator
 
 
+def _cores(n_jobs: Any) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    return worker_count(n_jobs and int(n_jobs))
+
+
 class FrameFit(Fit):
     """A fit to a data frame. It codes new frames as it did the training rows."""
 
-    def __init__(self, estimator: Estimator, block: Block, dataset: "Dataset") -> None:
-        super().__init__(estimator, block)
+    def __init__(self, estimator: Estimator, block: Block, dataset: "Dataset", cores: int) -> None:
+        super().__init__(estimator, block, cores=cores)
         self._dataset = dataset
         for note in dataset.cautions:
             warnings.warn(note, stacklevel=3)
@@ -122,6 +129,7 @@ def fit(
     penalty_weights, keep, screen : a weight for each column's penalty; columns that are always in;
         the number of columns, most correlated with y, that the method is shown
     seed : shuffles the folds, and drives the bootstrap
+    n_jobs : the cores that a large fit's folds may use, by default all. It changes no number.
     validation : the (X, y) of tune="validation"
     mean : E y, for tune="oracle"
     **settings : the method's own, which `hdreg-sim list METHOD` shows
@@ -139,6 +147,8 @@ def fit(
     ['lcavol', 'lweight', 'svi']
     """
     refuse_reordered(X, settings.get("folds"), "folds")
+    # A plug-in's folds take turns, and it may have a setting of this name itself.
+    cores = 1 if "_target_" in settings else _cores(settings.pop("n_jobs", None))
     block, dataset = _data(X, y, settings, seed)
     if mean is not None:
         refuse_reordered(X, mean, "mean")
@@ -150,7 +160,9 @@ def fit(
     refuse_ignored(estimator.ignored())
     if estimator.benchmark is not None:
         refuse_ignored({"benchmark": "outside a study"})
-    return FrameFit(estimator, block, dataset) if dataset else Fit(estimator, block)
+    if dataset:
+        return FrameFit(estimator, block, dataset, cores)
+    return Fit(estimator, block, cores=cores)
 
 
 def linear_model(

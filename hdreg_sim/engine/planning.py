@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from hdreg_sim.engine.pool import Pool
 from hdreg_sim.engine.tasks import Task, task_for
 from hdreg_sim.store.shelf import Store
 from hdreg_sim.study.scenario import Job, Scenario
@@ -71,14 +72,16 @@ def guessed_seconds(tasks: Sequence[Task]) -> float:
     return sum(task.seconds_each * len(task.replicates) for task in tasks)
 
 
-def pieces(tasks: Sequence[Task], workers: int, block_size: int | None) -> Iterator[Task]:
-    """Ever smaller pieces, so that the workers finish together."""
-    left = guessed_seconds(tasks)
+def pieces(tasks: Sequence[Task], pool: Pool, block_size: int | None) -> Iterator[Task]:
+    """Ever smaller pieces, so that the workers finish together. Spare cores go to the folds."""
+    left, workers = guessed_seconds(tasks), pool.size()
+    replicates = sum(len(task.replicates) for task in tasks)
+    cores = math.ceil(workers / replicates) if pool.is_local else 1
     for task in tasks:
         rest = task.replicates
         while rest:
             seconds = max(left / (2 * workers), LEAST_SECONDS)
             piece = rest if workers == 1 else rest[: math.ceil(seconds / task.seconds_each)]
-            yield replace(task, replicates=piece, block_size=block_size)
+            yield replace(task, replicates=piece, block_size=block_size, cores=cores)
             left -= task.seconds_each * len(piece)
             rest = rest[len(piece) :]

@@ -28,6 +28,7 @@ class WorkerDied(RunError):
 class Pool:
     backend: str
     reads_folder: bool = False  # its workers are other processes that can read the results
+    is_local: bool = False  # its workers share this machine's cores
 
     def size(self) -> int:
         raise NotImplementedError
@@ -68,6 +69,8 @@ def _start_worker(parent: int, folder: str) -> None:
 
 
 class _Joblib(Pool):
+    is_local = True
+
     def __init__(self, backend: str, workers: int) -> None:
         self.backend, self.workers = backend, workers
         self.settings: dict[str, Any] = {"backend": backend, "n_jobs": workers, "batch_size": 1}

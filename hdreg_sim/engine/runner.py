@@ -90,7 +90,7 @@ def fill(
         if careful:
             yield from one_at_a_time(tasks, pool)
         else:
-            yield from pool.map(pieces(tasks, pool.size(), block_size))
+            yield from pool.map(pieces(tasks, pool, block_size))
 
     while tasks:
         work_done = total - guessed_seconds(tasks)

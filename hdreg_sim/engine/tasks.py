@@ -9,6 +9,7 @@ import numpy as np
 
 from hdreg_sim.engine.simulation import Simulation, constant_truth
 from hdreg_sim.fitting.blas import one_thread
+from hdreg_sim.fitting.cores import folds_on
 from hdreg_sim.fitting.record import Record, stack
 from hdreg_sim.kernels.compiler import seconds_compiling
 from hdreg_sim.store.segment import Fitted, Segment, encode
@@ -52,6 +53,7 @@ class Task:
     seconds_each: float
     attempt: int = 0
     block_size: int | None = None
+    cores: int = 1  # for the folds of each fit
 
     @property
     def bytes_each(self) -> int:
@@ -74,7 +76,7 @@ class Task:
     def __call__(self) -> Done:
         # Once glibc has freed a block this large, it reuses memory instead of mapping fresh pages.
         np.empty(2**25 - 2**16, np.uint8)
-        with one_thread():
+        with one_thread(), folds_on(self.cores):
             return self._run()
 
     def _run(self) -> Done:

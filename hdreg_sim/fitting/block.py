@@ -12,7 +12,7 @@ from hdreg_sim.fitting.record import widen
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training, reduce
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.reduction import NO_FOLD
+from hdreg_sim.kernels.reduction import NO_FOLD, whole_products
 from hdreg_sim.memo import Memo
 from hdreg_sim.streams import Streams
 
@@ -74,6 +74,18 @@ class Block(Memo):
     def __len__(self) -> int:
         return len(self.X)
 
+    def reduced(self, labels: Array, folds: Array, standardize: bool, intercept: bool) -> Training:
+        """As `reduce`. All folds start from the same cross-products, which are kept."""
+
+        def products() -> tuple[Array, Array]:
+            key = ("products", intercept)
+            return self.once(key, lambda: whole_products(self.X, self.y, intercept))
+
+        return reduce(
+            self.X, self.y, labels, folds,
+            standardize=standardize, intercept=intercept, products=products,
+        )  # fmt: skip
+
     def full(self, standardize: bool, intercept: bool) -> Training:
         """All the rows of each sample, reduced."""
 
@@ -82,10 +94,7 @@ class Block(Memo):
             if not standardize:
                 _refuse_tiny(self.X, "an unstandardised column")
             labels = np.zeros(self.y.shape, np.int64)
-            folds = np.array([NO_FOLD])
-            return reduce(
-                self.X, self.y, labels, folds, standardize=standardize, intercept=intercept
-            )
+            return self.reduced(labels, np.array([NO_FOLD]), standardize, intercept)
 
         return self.once(("full", standardize, intercept), compute)
 

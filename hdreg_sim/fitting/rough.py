@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.search import Scores
@@ -15,9 +16,10 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.lanes import aligned_zeros
 from hdreg_sim.kernels.rough_net import rough_net
 
-# Exact paths cost about as much as this many steps of descent, for each entry of each reduced fold.
-# Descent that falls behind that pace, as it does when all columns are correlated, is given up.
-STEPS_AN_ENTRY = 2.0
+# For each entry of a large reduced fold, an exact path costs about as much as this many steps.
+# Descent that falls behind that pace, as it does on nearly collinear columns, is given up.
+STEPS_AN_ENTRY = 12.0
+STEP_OVERHEAD = 300  # a step costs as much as if it had so many more rows
 
 Trace = Callable[[Split, Grid], LinearPath]
 Penalties = Callable[[Grid], tuple[Array, Array]]  # l1 and l2 at each point
@@ -29,15 +31,15 @@ def _singles(*shape: int) -> Array:
 
 @dataclass(frozen=True)
 class Packed:
-    """See `kernels.packed`. After the folds comes one that holds nothing out."""
+    """See `kernels.packed`."""
 
-    labels: Array  # (n,)
     order: Array
-    sizes: Array  # (folds + 1,)
+    sizes: Array  # (folds,)
     columns: Array
     y: Array
     y_spread: float
     batches: list[packed.Folds]
+    whole: packed.Folds  # a single one, which holds nothing out
 
 
 def pack(
@@ -55,16 +57,20 @@ def pack(
     )
     packed.pack(X, order, intercept, columns, spread)
     packed.pack(block.y[sample].reshape(n, 1), order, intercept, y, y_spread)
-    sizes = np.append(np.bincount(labels)[:count], 0)
-    stops, batches = np.cumsum(sizes), []
-    for first in range(0, count + 1, packed.FOLDS):
-        part = slice(first, first + packed.FOLDS)
-        batch = packed.Folds(stops[part] - sizes[part], stops[part], *_singles(3, p, packed.FOLDS))
+    sizes = np.bincount(labels)[:count]
+    stops = np.cumsum(sizes)
+    parts = [slice(first, first + packed.FOLDS) for first in range(0, count, packed.FOLDS)]
+    stretches = [(stops[part] - sizes[part], stops[part]) for part in parts]
+    nothing_held_out = (np.array([n]), np.array([n]))
+    batches = []
+    for start, stop in (*stretches, nothing_held_out):
+        batch = packed.Folds(start, stop, *_singles(3, p, packed.FOLDS))
         if not packed.describe_folds(X, order, columns, spread, intercept, standardize, batch):
             return None
         batches.append(batch)
     is_plain = 0 < y_spread[0] < np.inf
-    return Packed(labels, order, sizes, columns, y[0], y_spread[0], batches) if is_plain else None
+    whole = batches.pop()
+    return Packed(order, sizes, columns, y[0], y_spread[0], batches, whole) if is_plain else None
 
 
 class RoughSample:
@@ -81,74 +87,67 @@ class RoughSample:
         self.block, self.data, self.folds, self.grid = block, data, folds, grid
         self.trace, self.penalties = trace, penalties
         n, width, (p, rows) = block.setup.n, grid.width, data.columns.shape
-        self.shares = (n - data.sizes) / n
-        l1, l2 = (own[0][:, None] * self.shares for own in penalties(grid))
+        shares = (n - data.sizes) / n
+        l1, l2 = (own[0][:, None] * shares for own in penalties(grid))
         errors, self.slack = np.zeros(l1.shape), np.zeros(grid.points)
-        self.entry = np.full(block.setup.p, width)
+        self.entry = np.full((len(shares), p), width)
         self.converged = True
+        steps_a_fold = STEPS_AN_ENTRY * min(n, p) ** 2 * p / (n + STEP_OVERHEAD)
         for number, batch in enumerate(data.batches):
-            pace = STEPS_AN_ENTRY * len(batch.start) * min(n, p) * p / width
+            pace = steps_a_fold * len(batch.start) / width
             lanes = slice(number * packed.FOLDS, (number + 1) * packed.FOLDS)
             for branch in (slice(first, first + width) for first in range(0, grid.points, width)):
                 found = np.zeros(errors[branch, lanes].shape)
                 self.converged = self.converged and rough_net(
                     data.columns, data.y, n, intercept, batch, l1[branch, lanes] / data.y_spread,
-                    l2[branch, lanes].copy(), pace, found, self.slack[branch], self.entry,
-                    _singles(3, p, packed.FOLDS), _singles(rows, packed.FOLDS),
-                    _singles(3, len(batch.start), rows),
+                    l2[branch, lanes].copy(), pace, found, self.slack[branch],
+                    self.entry[lanes], _singles(4, p, packed.FOLDS), _singles(rows, packed.FOLDS),
+                    _singles(4, len(batch.start), rows),
                 )  # fmt: skip
                 errors[branch, lanes] = found * data.y_spread**2
-        self.scores = Scores.of_folds(errors.T[None, :-1], data.sizes[:-1])
-        self._narrowed: dict[bytes, Block] = {}
+        self.scores = Scores.of_folds(errors.T[None], data.sizes)
 
-    def _candidates(self, place: int) -> Array:
+    def _candidates(self, place: int, folds: range | None = None) -> Array:
         """The columns that rough fits up to this place of a branch came near to using."""
-        return self.entry <= max(min(place + 1, self.grid.width - 1), self.entry.min())
+        entry = (self.entry[folds.start : folds.stop] if folds else self.entry).min(0)
+        return entry <= max(min(place + 1, self.grid.width - 1), entry.min())
 
     def _on(self, candidates: Array) -> Block:
         """Its columns have no names, which only reshaping would need."""
-        key, whole = candidates.tobytes(), self.block
-        if key not in self._narrowed:
-            setup = replace(whole.setup, names=("",) * int(candidates.sum()), terms={}, needs=())
-            X = np.ascontiguousarray(whole.X[:, :, candidates])
-            self._narrowed = {key: replace(whole, X=X, setup=setup)}
-        return self._narrowed[key]
+        whole = self.block
+        setup = replace(whole.setup, names=("",) * int(candidates.sum()), terms={}, needs=())
+        return replace(whole, X=whole.X.compress(candidates, axis=2), setup=setup)
 
-    def _at_bound(self, block: Block, coef: Array, l1: Array, first: int) -> Array:
-        """The columns that could enter fits (folds, points, 1 + p), of folds from `first` on."""
-        data, (lanes, points, _) = self.data, coef.shape
-        X, y, n = block.X[0][data.order], block.y[0][data.order], block.setup.n
-        residuals = (
-            y
-            - coef[:, :, :1]
-            - (coef[:, :, 1:].reshape(-1, X.shape[1]) @ X.T).reshape(lanes, points, n)
-        )
-        stops = np.cumsum(data.sizes)
-        for own, fold in zip(residuals, range(first, first + lanes)):
-            own[:, stops[fold] - data.sizes[fold] : stops[fold]] = 0.0
-        length = np.maximum(np.sqrt(np.einsum("fli,fli->fl", residuals, residuals)), 1e-300)
-        marked = np.zeros(len(self.entry), bool)
-        for number in range(first // packed.FOLDS, (first + lanes - 1) // packed.FOLDS + 1):
-            start = number * packed.FOLDS
-            low, high = max(first, start), min(first + lanes, start + packed.FOLDS)
-            mine, theirs = slice(low - first, high - first), slice(low - start, high - start)
-            unit = np.zeros((points, high - start, data.columns.shape[1]), np.float32)
-            unit[:, theirs, :n] = (residuals[mine] / length[mine, :, None]).transpose(1, 0, 2)
+    def _at_bound(self, split: Split, path: LinearPath, l1: Array) -> Array:
+        """The columns that could enter the fits of a path on the candidates."""
+        data, block, coef = self.data, split.block, path.coef()
+        n, points = block.setup.n, coef.shape[1]
+        fitted = coef[:, :, 1:].reshape(-1, block.setup.p) @ block.X[0].T
+        residuals = (block.y[0] - coef[:, :, :1] - fitted.reshape(-1, points, n))[:, :, data.order]
+        # Each item's batch, and its lane there.
+        places = [divmod(fold, packed.FOLDS) for fold in split.left_out] or [(-1, 0)]
+        marked = np.zeros(len(data.columns), bool)
+        for number in {number for number, _ in places}:
+            batch = data.batches[number] if split.left_out else data.whole
+            unit = np.zeros((points, len(batch.start), data.columns.shape[1]), np.float32)
             bounds = np.full((points, packed.FOLDS), np.inf)
-            bounds[:, theirs] = np.minimum(l1[mine] / 2 / length[mine], 1e30).T
-            packed.mark_at_bound(data.columns, data.batches[number].scale, unit, bounds, marked)
+            for (own, lane), residual, penalty in zip(places, residuals, l1):
+                if own == number:
+                    residual[:, batch.start[lane] : batch.stop[lane]] = 0.0
+                    length = np.maximum(np.sqrt(np.vecdot(residual, residual)), 1e-300)
+                    unit[:, lane, :n] = residual / length[:, None]
+                    bounds[:, lane] = np.minimum(penalty / 2 / length, 1e30)
+            packed.mark_at_bound(data.columns, batch.scale, unit, bounds, marked)
         return marked
 
-    def _solved(
-        self, split: Callable[[Block], Split], grid: Grid, candidates: Array, first: int
-    ) -> tuple[LinearPath, Array]:
+    def _solved(self, split: Split, grid: Grid, candidates: Array) -> tuple[LinearPath, Array]:
         """On the candidates, and on more of them until no other column could enter."""
         while True:
-            block = self._on(candidates)
-            path = self.trace(split(block), grid)
+            split = replace(split, block=self._on(candidates))
+            path = self.trace(split, grid)
             if candidates.all():
                 return path, candidates
-            marked = self._at_bound(block, path.coef(), self.penalties(grid)[0], first)
+            marked = self._at_bound(split, path, self.penalties(grid)[0])
             if not (marked & ~candidates).any():
                 return path, candidates
             candidates = candidates | marked
@@ -156,20 +155,18 @@ class RoughSample:
     def fold_errors(self, points: Array) -> tuple[Array, bool]:
         """(folds, points), and whether every path was finished. Each branch has the same places."""
         grid = Grid({own: v[:, points] for own, v in self.grid.values.items()}, self.grid.branches)
-        candidates = self._candidates(int((points % self.grid.width).max()))
-        sums, finished = [], True
-        for own in splits(self._on(candidates), self.folds):
-            path, candidates = self._solved(
-                lambda block, own=own: replace(own, block=block),  # type: ignore[misc]
-                grid.for_folds(own.shares), candidates, own.left_out.start,
-            )  # fmt: skip
-            sums.append(path.held_out_errors())
-            finished &= path.finished is None or bool(path.finished.all())
-        return np.concatenate(sums), finished
+        deepest = int((points % self.grid.width).max())
+
+        def score(split: Split) -> tuple[Array, bool]:
+            candidates = self._candidates(deepest, split.left_out)
+            path, _ = self._solved(split, grid.for_folds(split.shares), candidates)
+            return path.held_out_errors(), path.finished is None or bool(path.finished.all())
+
+        batches = splits(self.block, self.folds, int(self._candidates(deepest).sum()))
+        sums, finished = zip(*for_each(score, batches))
+        return np.concatenate(sums), all(finished)
 
     def fit(self, point: int) -> tuple[LinearPath, Array]:
         """On all rows; with the columns that it was given."""
         candidates = self._candidates(point % self.grid.width)
-        return self._solved(
-            Split, self.grid.at(np.array([point])), candidates, len(self.shares) - 1
-        )
+        return self._solved(Split(self.block), self.grid.at(np.array([point])), candidates)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdreg_sim.fitting.block import Block
+from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.splits import Folds, Split, splits
@@ -63,6 +64,7 @@ class Search:
     key: Hashable  # equal for searches of one block that have the same path
     intercept: bool
     smooth: bool  # whether df is the trace of a linear smoother
+    foreign: bool  # whether it runs a user's code, which may not bear threads
     noise_variance: Callable[[], Array]  # (samples,), from the full model
     leave_one_out: Callable[["Search"], Array] | None = None  # a shortcut to those errors
     # Cross-validated errors that are exact only where its rule's choice could turn on them.
@@ -78,17 +80,18 @@ class Search:
             return self.settled
         samples, points = len(self.block), self.grid.points
 
+        def score(split: Split) -> tuple[Array, Array, Array]:
+            errors, ended = self.fold_errors(split, self.grid.for_folds(split.shares))
+            finished = np.ones(samples, bool) if ended is None else ended
+            return errors.reshape(samples, -1, points), split.sizes, finished.reshape(samples, -1)
+
         def compute() -> Scores:
-            sums, sizes = [], []
-            finished = np.ones(samples, bool)
-            for split in splits(self.block, folds):
-                errors, ended = self.fold_errors(split, self.grid.for_folds(split.shares))
-                sums.append(errors.reshape(samples, -1, points))
-                sizes.append(split.sizes)
-                if ended is not None:
-                    finished &= ended.reshape(samples, -1).all(1)
-            fold_sums = sums[0] if len(sums) == 1 else np.concatenate(sums, axis=1)
-            return Scores.of_folds(fold_sums, np.concatenate(sizes), finished)
+            batches = splits(self.block, folds)
+            scored = map(score, batches) if self.foreign else for_each(score, batches)
+            sums, sizes, finished = zip(*scored)
+            fold_sums = sums[0] if len(sums) == 1 else np.hstack(sums)
+            all_ended = np.asarray(np.hstack(finished).all(1))
+            return Scores.of_folds(fold_sums, np.hstack(sizes), all_ended)
 
         return self.block.once(("errors", self.key, folds), compute)
 

@@ -10,11 +10,11 @@ from pydantic import BeforeValidator
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.setup import Setup, renumbered
-from hdreg_sim.fitting.training import Training, reduce
+from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 
 Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
-BATCH_BYTES = 2**25  # of the folds that are reduced at once
+BATCH_BYTES = 2**23  # of the folds that are reduced at once, on one core
 KEPT_BYTES = 2**28  # up to here, reduced folds are kept for the block's other estimators
 
 
@@ -98,10 +98,7 @@ class Split:
             return block.full(standardize, intercept)
 
         def compute() -> Training:
-            folds = np.array(self.left_out)
-            return reduce(
-                block.X, block.y, self.labels, folds, standardize=standardize, intercept=intercept
-            )
+            return block.reduced(self.labels, np.array(self.left_out), standardize, intercept)
 
         key = ("folds", self.folds, self.left_out, standardize, intercept)
         return block.once(key, compute) if self.kept else compute()
@@ -127,9 +124,12 @@ def fold_count(block: Block, folds: Folds) -> int:
     return 1 if isinstance(folds, float) else int(labels_once(block, folds)[0].max()) + 1
 
 
-def splits(block: Block, folds: Folds) -> Iterator[Split]:
-    """All the folds, in batches that fit in memory."""
-    n, p = block.X.shape[1:]
+def splits(block: Block, folds: Folds, columns: int | None = None) -> Iterator[Split]:
+    """All the folds, in batches. These change last bits, so they depend on the shape alone.
+
+    `columns` says how many will be fitted, if not all.
+    """
+    n, p = block.setup.n, columns or block.setup.p
     count = fold_count(block, folds)
     bytes_each = 8 * p * (min(n, p) + n // count + 100)  # reduced rows, held-out rows and a path
     step = max(1, BATCH_BYTES // bytes_each)

@@ -1,14 +1,16 @@
 """A batch of standardised training sets, with the decompositions that methods share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from scipy.linalg import svd
 
+from hdreg_sim.kernels.active import cross_products
 from hdreg_sim.kernels.compiler import EPS, Array
-from hdreg_sim.kernels.lanes import WIDTH, aligned_zeros
-from hdreg_sim.kernels.reduction import ALIASED, cross_products, training_sets
+from hdreg_sim.kernels.lanes import WIDTH, aligned, aligned_zeros
+from hdreg_sim.kernels.reduction import ALIASED, training_sets
 from hdreg_sim.kernels.spectrum import spectrum_along
 from hdreg_sim.memo import Memo
 
@@ -100,9 +102,9 @@ class Training(Memo):
 
         def compute() -> Array:
             side = self.p if self.p <= 2 * self.Z.shape[1] else 0
-            G = np.empty((len(self), side, side))
+            G = aligned((len(self), side, side))
             if side:
-                cross_products(self.Z, G)
+                cross_products(self.Z, self.tall, G)
             return G
 
         return self.once("gram", compute)
@@ -227,8 +229,9 @@ def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
 
 
 def reduce(
-    X: Array, y: Array, labels: Array, folds: Array, *, standardize: bool, intercept: bool
-) -> Training:
+    X: Array, y: Array, labels: Array, folds: Array, *, standardize: bool, intercept: bool,
+    products: Callable[[], tuple[Array, Array]] | None = None,
+) -> Training:  # fmt: skip
     """The training sets that leave out the rows labelled with each of `folds` in turn."""
     samples, n, p = X.shape
     counts = (labels[0] == folds[:, None]).sum(1)  # all samples have folds of the same sizes
@@ -236,12 +239,12 @@ def reduce(
     items = samples * len(folds)
     tall = n - held - intercept >= p
     rows = p if tall else max(n - intercept - int(counts.min()), 1)
-    Z, z = np.empty((items, rows, p)), np.empty((items, rows))
+    Z, z = aligned((items, rows, p)), np.empty((items, rows))
     xy, scale, length = np.empty((3, items, p))
     mean, rest, sizes = np.empty((items, p + 1)), np.empty(items), np.empty((items, 2), np.int64)
     X_test, y_test = np.empty((items, held, p)), np.empty((items, held))
     training_sets(
-        X, y, labels, folds, intercept, standardize, tall,
+        products, X, y, labels, folds, intercept, standardize, tall,
         Z, z, xy, mean, scale, length, rest, sizes, X_test, y_test,
     )  # fmt: skip
     m, rank = np.ascontiguousarray(sizes.T)

@@ -192,7 +192,7 @@ class Tuned(Estimator):
 
         return Search(
             block, grid, path, self.fold_errors, key,
-            self.intercept, self.smooth, noise_variance, self.leave_one_out(),
+            self.intercept, self.smooth, self.foreign, noise_variance, self.leave_one_out(),
         )  # fmt: skip
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:

@@ -4,9 +4,25 @@ With the cross-products G at hand, `held[i]` is the row of G of the i-th active 
 too large to form (it is then empty), `held[i]` is the column itself.
 """
 
-from hdreg_sim.kernels.compiler import Array, helper
+from hdreg_sim.kernels.compiler import Array, helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at
-from hdreg_sim.kernels.vectors import add_rows, clear, dot, set_scaled
+from hdreg_sim.kernels.vectors import PANEL_ROWS, add_gram, add_rows, clear, row_dots, set_scaled
+
+
+@kernel
+def cross_products(Z: Array, triangular: bool, G: Array) -> None:
+    """G (items, p, p) = Z'Z, for Z (items, rows, p)."""
+    items, rows, p = Z.shape
+    for b in range(items):
+        C = at(G, b)
+        clear(C, p * p)
+        for first in range(0, rows, PANEL_ROWS):
+            zeros = first if triangular else 0  # leading columns
+            panel, count = at(at(Z, b), first * p + zeros), min(PANEL_ROWS, rows - first)
+            add_gram(at(C, zeros * p + zeros), p, 1.0, panel, p, count, p - zeros)
+        for i in range(p):
+            for j in range(i):
+                C[i * p + j] = C[j * p + i]
 
 
 @helper
@@ -21,8 +37,7 @@ def hold(Z: Array, G: Array, held: Array, active: Array, k: int, j: int, product
     else:
         for i in range(rows):
             held[k, i] = Z[i, j]
-        for i in range(k + 1):
-            products[i] = dot(at(held, i), at(held, k), rows)
+        row_dots(products, at(held, 0), rows, k + 1, at(held, k), rows)
 
 
 @helper

@@ -179,9 +179,13 @@ def total(_: Any, lanes: Any) -> Any:
     return lanes.number(lanes), build
 
 
-def aligned_zeros(shape: tuple[int, ...], kind: type = np.float64) -> Any:
+def aligned(shape: tuple[int, ...], kind: type = np.float64, make: Any = np.empty) -> Any:
     """An array that starts on a cache line, which is as long as the lanes."""
     size, line = math.prod(shape) * np.dtype(kind).itemsize, 8 * WIDTH
-    memory = np.zeros(size + line, np.uint8)
+    memory = make(size + line, np.uint8)
     first = -memory.ctypes.data % line
     return memory[first : first + size].view(kind).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], kind: type = np.float64) -> Any:
+    return aligned(shape, kind, np.zeros)

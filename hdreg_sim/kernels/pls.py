@@ -10,7 +10,7 @@ import numpy as np
 
 from hdreg_sim.kernels.compiler import Array, helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at
-from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, dot, set_scaled
+from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, dot, row_dots, set_scaled
 
 # Below these shares, a vector is rounding error and there is no further component.
 LEAST_WEIGHTS = 1e-15  # X'r, of |X| |r|
@@ -21,8 +21,7 @@ LEAST_SCORES = 1e-13  # X w, of |X|
 @helper
 def _orthogonalise(v: Pointer, basis: Pointer, k: int, n: int, shares: Pointer) -> float:
     """Remove from v its part along k orthonormal rows, and return the length that is left."""
-    for i in range(k):
-        shares[i] = dot(at(basis, i * n), v, n)
+    row_dots(shares, basis, n, k, v, n)
     add_rows(v, -1.0, shares, basis, n, k, n)
     return math.sqrt(dot(v, v, n))
 
@@ -51,8 +50,7 @@ def _next_scores(
     """Set T[done] and R[done] from the weights w. False if X w adds no new direction."""
     rows, p = T.shape[1], R.shape[1]
     t = at(T, done)
-    for i in range(rows):
-        t[i] = dot(at(X, i * p), w, p)
+    row_dots(t, X, p, rows, w, p)
     length = _orthogonalise(t, at(T, 0), done, rows, shares)
     if length <= LEAST_SCORES * X_norm:
         return False

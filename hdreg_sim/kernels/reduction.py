@@ -10,6 +10,7 @@ Below, X is one sample (n, p), y and `label` are (n,), and q = p + 1 counts y as
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -191,19 +192,26 @@ def _copy_rows(
     return kept
 
 
-@stage
-def _whole_products(
-    X: Array, y: Array, label: Array, centre: bool, whole: Array, products: Array, panel: Array
-) -> None:
-    """The moments and the centred cross-products (q, q) of all the rows."""
-    n, q = len(X), len(products)
-    _describe(X, y, label, NO_FOLD, centre, whole)
-    clear(at(products, 0), q * q)
-    for first in range(0, n, PANEL):
-        rows = min(PANEL, n - first)
-        for i in range(rows):
-            _deviations(at(panel, i), X, y, first + i, whole)
-        add_gram(at(products, 0), q, 1.0, at(panel, 0), q, rows, q)
+@kernel
+def _whole_products(X: Array, y: Array, centre: bool, whole: Array, products: Array) -> None:
+    samples, n, p = X.shape
+    q = p + 1
+    label, panel = np.zeros(n, np.int64), np.empty((PANEL, q))
+    for s in range(samples):
+        _describe(X[s], y[s], label, NO_FOLD, centre, whole[s])
+        for first in range(0, n, PANEL):
+            rows = min(PANEL, n - first)
+            for i in range(rows):
+                _deviations(at(panel, i), X[s], y[s], first + i, whole[s])
+            add_gram(at(products, s), q, 1.0, at(panel, 0), q, rows, q)
+
+
+def whole_products(X: Array, y: Array, centre: bool) -> tuple[Array, Array]:
+    """For all the rows of each sample: the moments, and the centred cross-products (q, q)."""
+    q = X.shape[2] + 1
+    whole, products = np.empty((len(X), 4, q)), np.zeros((len(X), q, q))
+    _whole_products(X, y, centre, whole, products)
+    return whole, products
 
 
 @stage
@@ -273,7 +281,7 @@ def _copy_held_out(
 
 @kernel
 def _training_sets(
-    tiny: Array,
+    tiny: Array, whole: Array, products: Array,
     X: Array, y: Array, labels: Array, folds: Array, centre: bool, standardize: bool, tall: bool,
     Z: Array, z: Array, xy: Array, mean: Array, scale: Array, length: Array, rest: Array,
     sizes: Array, X_test: Array, y_test: Array,
@@ -282,8 +290,7 @@ def _training_sets(
     samples, n, p = X.shape
     q = p + 1
     side = q if tall else 0
-    whole, moments = np.empty((4, q)), np.empty((4, q))
-    products, C = np.empty((side, side)), np.empty((side, side))
+    moments, C = np.empty((4, q)), np.empty((side, side))
     panel = np.empty((PANEL if tall else 2, q))
     work = np.empty(PANEL + 2 * q)
     held = np.empty(n, np.int64)
@@ -291,8 +298,6 @@ def _training_sets(
     tiny_count = 0
     for s in range(samples):
         Xs, ys, label = X[s], y[s], labels[s]
-        if tall:
-            _whole_products(Xs, ys, label, centre, whole, products, panel)
         for f in range(len(folds)):
             b = s * len(folds) + f
             fold = folds[f]
@@ -300,8 +305,8 @@ def _training_sets(
             m = n - count
             rank = p
             if tall:
-                set_scaled(at(C, 0), 1.0, at(products, 0), q * q)
-                accurate = _downdate(Xs, ys, held, count, centre, whole, moments, C, panel)
+                set_scaled(at(C, 0), 1.0, at(products, s), q * q)
+                accurate = _downdate(Xs, ys, held, count, centre, whole[s], moments, C, panel)
                 if not (accurate and _by_cholesky(C, moments, at(work, 0))):
                     _describe(Xs, ys, label, fold, centre, moments)
                     rank = _by_reflections(Xs, ys, label, fold, m, moments, C, panel, at(work, 0))
@@ -336,6 +341,7 @@ def _tiny_exponent(values: Array) -> Array:
 
 
 def training_sets(
+    known: Callable[[], tuple[Array, Array]] | None,
     X: Array, y: Array, labels: Array, folds: Array, centre: bool, standardize: bool, tall: bool,
     Z: Array, z: Array, xy: Array, mean: Array, scale: Array, length: Array, rest: Array,
     sizes: Array, X_test: Array, y_test: Array,
@@ -344,7 +350,7 @@ def training_sets(
 
     y and `labels` are (samples, n). For each item it fills Z (rows, p), z (rows,), xy, `scale` and
     `length` (p,), `mean` (q,), `rest`, `sizes` (training rows, bound on the rank), X_test (room, p)
-    and y_test (room,).
+    and y_test (room,). `known` gives the `whole_products`, if they are kept.
 
     An item with tiny values is reduced again in other units: powers of two, which round nothing.
     Columns that are not standardised keep their units, since Z'Z would underflow all the same.
@@ -352,14 +358,20 @@ def training_sets(
     options = (centre, standardize, tall)
     results = (Z, z, xy, mean, scale, length, rest, sizes, X_test, y_test)
     tiny = np.empty(len(Z), np.int64)
-    count = _training_sets(tiny, X, y, labels, folds, *options, *results)
+
+    def products(X: Array, y: Array) -> tuple[Array, Array]:
+        return whole_products(X, y, centre) if tall else (np.empty((0, 0, 0)),) * 2
+
+    whole = known() if known and tall else products(X, y)
+    count = _training_sets(tiny, *whole, X, y, labels, folds, *options, *results)
     for b in tiny[:count].tolist():
         s, f = divmod(b, len(folds))
         training = labels[s] != folds[f]
         of_X = _tiny_exponent(X[s, training]) if standardize else np.zeros(X.shape[2], np.int32)
         of_y = _tiny_exponent(y[s, training])
+        rescaled = np.ldexp(X[s : s + 1], -of_X), np.ldexp(y[s : s + 1], -of_y)
         _training_sets(
-            np.empty(1, np.int64), np.ldexp(X[s : s + 1], -of_X), np.ldexp(y[s : s + 1], -of_y),
+            np.empty(1, np.int64), *products(*rescaled), *rescaled,
             labels[s : s + 1], folds[f : f + 1], *options,
             *(result[b : b + 1] for result in results),
         )  # fmt: skip
@@ -368,16 +380,3 @@ def training_sets(
         for in_units_of_y in (z, xy, y_test):
             in_units_of_y[b] = np.ldexp(in_units_of_y[b], of_y)
         rest[b] = np.ldexp(rest[b], 2 * of_y)
-
-
-@kernel
-def cross_products(Z: Array, G: Array) -> None:
-    """G (items, p, p) = Z'Z, for Z (items, rows, p)."""
-    items, rows, p = Z.shape
-    for b in range(items):
-        C = at(G, b)
-        clear(C, p * p)
-        add_gram(C, p, 1.0, at(Z, b), p, rows, p)
-        for i in range(p):
-            for j in range(i):
-                C[i * p + j] = C[j * p + i]

@@ -17,6 +17,7 @@ from hdreg_sim.kernels.lanes import (
 )
 
 SHORT = 4  # below this length, moving data in and out of lanes costs more than it saves
+PANEL_ROWS = 64  # whose products are summed in registers
 
 
 @helper
@@ -33,6 +34,27 @@ def dot(x: Pointer, y: Pointer, n: int) -> float:
         sums = fma(load(x, j), load(y, j), sums)
         j += 8
     return total(fma(load_until(x, j, n), load_until(y, j, n), sums))
+
+
+@helper
+def row_dots(out: Pointer, M: Pointer, stride: int, rows: int, x: Pointer, n: int) -> None:
+    """out = M x, each entry as `dot` gives it. Four sums at a time hide their latency."""
+    in_fours, whole = 0 if n < SHORT else rows // 4 * 4, (n - 1) // 8 * 8
+    for i in range(0, in_fours, 4):
+        m0 = at(M, i * stride)
+        m1, m2, m3 = at(m0, stride), at(m0, 2 * stride), at(m0, 3 * stride)
+        s0 = s1 = s2 = s3 = splat(0.0)
+        for j in range(0, whole, 8):
+            own = load(x, j)
+            s0, s1 = fma(load(m0, j), own, s0), fma(load(m1, j), own, s1)
+            s2, s3 = fma(load(m2, j), own, s2), fma(load(m3, j), own, s3)
+        own = load_until(x, whole, n)
+        out[i] = total(fma(load_until(m0, whole, n), own, s0))
+        out[i + 1] = total(fma(load_until(m1, whole, n), own, s1))
+        out[i + 2] = total(fma(load_until(m2, whole, n), own, s2))
+        out[i + 3] = total(fma(load_until(m3, whole, n), own, s3))
+    for i in range(in_fours, rows):
+        out[i] = dot(at(M, i * stride), x, n)
 
 
 @helper
@@ -140,9 +162,10 @@ def add_products(
 @helper
 def add_gram(C: Pointer, stride: int, a: float, M: Pointer, step: int, rows: int, n: int) -> None:
     """C += a M'M. Only the upper triangle of C is right afterwards."""
-    for first in range(0, rows, 64):
+    for first in range(0, rows, PANEL_ROWS):
+        count = min(PANEL_ROWS, rows - first)
         for i in range(0, n, 4):
-            add_products(C, C, stride, a, at(M, first * step), step, min(64, rows - first), i, n)
+            add_products(C, C, stride, a, at(M, first * step), step, count, i, n)
 
 
 @helper

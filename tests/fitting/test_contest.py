@@ -68,7 +68,7 @@ def fitted(X, y, method, settings, roughly):
     with (
         patch.object(Lasso, "exact_is_slow", lambda *_: roughly),
         patch.object(ElasticNet, "exact_is_slow", lambda *_: roughly),
-        patch.object(rough, "STEPS_AN_ENTRY", 30),  # small problems would seldom keep the pace
+        patch.object(rough, "STEPS_AN_ENTRY", 300),  # small problems would seldom keep the pace
     ):
         return hd.fit(X, y, method, **settings)
 
@@ -108,7 +108,7 @@ def test_the_path_of_a_fit_is_exact_at_every_point(method, settings):
 def test_a_column_that_the_rough_fits_missed_is_found(monkeypatch):
     X, y, method, settings = problem(8, 60)
     monkeypatch.setattr(
-        rough.RoughSample, "_candidates", lambda own, _: np.arange(len(own.entry)) < 1
+        rough.RoughSample, "_candidates", lambda own, *_: np.arange(own.entry.shape[1]) < 1
     )
     quick, exact = (fitted(X, y, method, settings, own) for own in (True, False))
     assert quick.tuning == exact.tuning and np.count_nonzero(exact.coef) > 1

@@ -71,7 +71,7 @@ def _estimator(method: str, settings: dict[str, Any]) -> Estimator:
 def _cores(n_jobs: Any) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    return worker_count(n_jobs and int(n_jobs))
+    return worker_count(None if n_jobs is None else int(n_jobs))
 
 
 class FrameFit(Fit):

@@ -5,11 +5,10 @@ from the least, and from the one-standard-error line, for the roughness to matte
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.record import Field
@@ -71,45 +70,31 @@ def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores
 
 @dataclass
 class PointsPath:
-    """The path on all rows, solved only at the points that are asked for."""
+    """One sample's path on all rows, solved only at the points that are asked for."""
 
-    block: Block
     whole: Callable[[], Path]
-    samples: list[RoughSample]
+    sample: RoughSample
     finished: Array | None = None
-    _fits: dict[tuple[int, int], tuple[Path, Array]] = field(default_factory=dict)
-
-    def _each(self, index: Array) -> list[tuple[Path, Array]]:
-        found = []
-        for key in enumerate(index.tolist()):
-            if key not in self._fits:
-                self._fits[key] = self.samples[key[0]].fit(key[1])
-            found.append(self._fits[key])
-        return found
 
     def coef(self, index: Array | None = None) -> Array:
         if index is None:
             return self.whole().coef()
-        fits = self._each(index)
-        coef = np.zeros((len(index), 1, 1 + self.block.setup.p))
-        for row, (path, columns) in zip(coef, fits):
-            row[0, np.append(True, columns)] = path.coef()[0, 0]
-        self.finished = np.array([path.finished is None or path.finished[0] for path, _ in fits])
+        path, columns = self.sample.fit(index.item())
+        coef = np.zeros((1, 1, 1 + len(columns)))
+        coef[:, :, np.append(True, columns)] = path.coef()
+        self.finished = path.finished
         return coef
 
     def df(self, grid: Grid, index: Array | None = None) -> Array:
-        if index is None:
-            return self.whole().df(grid)
-        fits = enumerate(self._each(index))
-        return np.concatenate([path.df(grid.take(np.array([i]))) for i, (path, _) in fits])
+        path = self.whole() if index is None else self.sample.fit(index.item())[0]
+        return path.df(grid)
 
     def more(self, index: Array | None = None) -> dict[Field, Array]:
         return {}
 
     def rss(self, index: Array | None = None) -> Array:
-        if index is None:
-            return self.whole().rss()
-        return np.concatenate([path.rss() for path, _ in self._each(index)])
+        path = self.whole() if index is None else self.sample.fit(index.item())[0]
+        return path.rss()
 
     def held_out_errors(self) -> Array:
         return self.whole().held_out_errors()

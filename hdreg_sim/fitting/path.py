@@ -73,7 +73,12 @@ class LinearPath:
 
     def rss(self, index: Array | None = None) -> Array:
         training = self.training
-        errors = self._errors(self._scores(training.Z), training.z, index)
+        if self.spectral:  # U'(z - Zb) = U'z - d weights
+            spectrum = training.spectrum
+            left = spectrum.along[:, :, None] - spectrum.d[:, :, None] * pick(self.weights, index)
+            errors = (left**2).sum(1)
+        else:
+            errors = self._errors(training.Z, training.z, index)
         return errors + training.rest[:, None]
 
     def held_out_errors(self) -> Array:

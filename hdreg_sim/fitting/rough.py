@@ -21,7 +21,9 @@ from hdreg_sim.kernels.rough_net import rough_net
 STEPS_AN_ENTRY = 12.0
 STEP_OVERHEAD = 300  # a step costs as much as if it had so many more rows
 
-Trace = Callable[[Split, Grid], LinearPath]
+WIDEST_FACTOR = 1e12  # the square of a larger one, times the data's, would overflow a single
+
+Trace = Callable[[Split, Grid, Array], LinearPath]  # the last marks the split's columns
 Penalties = Callable[[Grid], tuple[Array, Array]]  # l1 and l2 at each point
 
 
@@ -40,6 +42,20 @@ class Packed:
     y_spread: float
     batches: list[packed.Folds]
     whole: packed.Folds  # a single one, which holds nothing out
+
+    def rescaled(self, factors: Array) -> "Packed | None":
+        """With the columns of each fold, and then the whole, times `factors` (folds + 1, p)."""
+        used = factors[factors != 0]
+        if not ((used > 1 / WIDEST_FACTOR) & (used < WIDEST_FACTOR)).all():
+            return None
+        batches, first = [], 0
+        for batch in (*self.batches, self.whole):
+            own = np.zeros(batch.scale.shape, np.float32)
+            own[:, : len(batch.start)] = factors[first : first + len(batch.start)].T
+            scale = np.divide(batch.scale, own, out=np.zeros_like(own), where=own != 0)
+            batches.append(batch._replace(squares=batch.squares * (own != 0), scale=scale))
+            first += len(batch.start)
+        return replace(self, batches=batches[:-1], whole=batches[-1])
 
 
 def pack(
@@ -106,6 +122,7 @@ class RoughSample:
                 )  # fmt: skip
                 errors[branch, lanes] = found * data.y_spread**2
         self.scores = Scores.of_folds(errors.T[None], data.sizes)
+        self._fits: dict[int, tuple[LinearPath, Array]] = {}
 
     def _candidates(self, place: int, folds: range | None = None) -> Array:
         """The columns that rough fits up to this place of a branch came near to using."""
@@ -144,7 +161,7 @@ class RoughSample:
         """On the candidates, and on more of them until no other column could enter."""
         while True:
             split = replace(split, block=self._on(candidates))
-            path = self.trace(split, grid)
+            path = self.trace(split, grid, candidates)
             if candidates.all():
                 return path, candidates
             marked = self._at_bound(split, path, self.penalties(grid)[0])
@@ -168,5 +185,8 @@ class RoughSample:
 
     def fit(self, point: int) -> tuple[LinearPath, Array]:
         """On all rows; with the columns that it was given."""
-        candidates = self._candidates(point % self.grid.width)
-        return self._solved(Split(self.block), self.grid.at(np.array([point])), candidates)
+        if point not in self._fits:
+            grid = self.grid.at(np.array([point]))
+            candidates = self._candidates(point % self.grid.width)
+            self._fits[point] = self._solved(Split(self.block), grid, candidates)
+        return self._fits[point]

@@ -58,7 +58,7 @@ class DebiasedLasso(Inferential):
         return ["These intervals assume few non-zero slopes, and errors of one variance."]
 
     def _nodewise(self, block: Block, targets: tuple[int, ...]) -> Array:
-        how = (targets, self.standardize, self.intercept)
+        how = (targets, self.standardize, self.intercept, block.setup.seeds_samples)
         if block.setup.fixed_design and block.rows is None:
             return of_fixed_design(self.nodewise, block.X[:1], *how)
         return block.once((self.nodewise, *how), lambda: self.nodewise.residuals(block.X, *how))

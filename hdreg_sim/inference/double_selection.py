@@ -17,7 +17,7 @@ from hdreg_sim.inference.sandwich import HC, sandwich
 from hdreg_sim.inference.selected_model import as_terms, record_of, refit_on
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.methods.lasso import follow
+from hdreg_sim.methods.following import follow
 from hdreg_sim.settings import Several, parse
 
 FIRST_COLUMNS = 5  # the most correlated, whose residuals give the first weights

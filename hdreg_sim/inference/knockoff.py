@@ -15,7 +15,7 @@ from hdreg_sim.inference import knockoff_copies
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.selected_model import record_of
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.methods.lasso import entry_penalties
+from hdreg_sim.methods.following import entry_penalties
 from hdreg_sim.settings import Probability
 
 STATISTIC = Field("statistic", Axis.SLOPE)

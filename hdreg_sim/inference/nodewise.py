@@ -11,9 +11,8 @@ from pydantic import model_validator
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.training import Training, reduce
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.homotopy import LASSO
 from hdreg_sim.kernels.reduction import ALIASED, NO_FOLD
-from hdreg_sim.methods.lasso import follow
+from hdreg_sim.methods.following import lasso_at
 from hdreg_sim.methods.scaled_lasso import usual_level
 from hdreg_sim.settings import NonNegative, Positive, Settings
 
@@ -36,22 +35,26 @@ class Nodewise(Settings):
             raise InputError("the lasso needs 'lam', and the scaled lasso takes 'lam0'")
         return self
 
-    def _slopes(self, others: Training) -> tuple[Array, Array]:
+    def _slopes(self, others: Training, plainly: bool) -> tuple[Array, Array]:
         if self.lam is not None:
-            found = follow(others, LASSO, np.full((len(others), 1), self.lam))
-            return found.slopes, found.finished
+            return lasso_at(others, np.full((len(others), 1), self.lam), plainly)
         n = others.n[:, None]
         lam0 = self.lam0 or usual_level(others.p) * np.sqrt(2 / n) / 2
         lam = np.empty((len(others), 1))
-        found = follow(others, LASSO, lam, ratios=n * np.square(lam0))
+        slopes, finished = lasso_at(others, lam, plainly, ratios=n * np.square(lam0))
         least = LEAST_PENALTY * 2 * np.abs(others.xy).max(1, keepdims=True)
         if (lam < least).any():
-            again = follow(others, LASSO, least)
-            np.copyto(found.slopes, again.slopes, where=(lam < least)[:, None])
-        return found.slopes, found.finished
+            again, _ = lasso_at(others, least, plainly)
+            np.copyto(slopes, again, where=(lam < least)[:, None])
+        return slopes, finished
 
     def residuals(
-        self, X: Array, columns: tuple[int, ...], standardize: bool, intercept: bool
+        self,
+        X: Array,
+        columns: tuple[int, ...],
+        standardize: bool,
+        intercept: bool,
+        plainly: bool = False,
     ) -> Array:
         """(samples, columns, n), of the standardised X (samples, n, p). NaN if a path failed."""
         zeros = np.zeros(X.shape[:2])
@@ -66,7 +69,7 @@ class Nodewise(Settings):
             full.Z[:, :, j] = 0.0  # a column of zeros never enters
             others = replace(full, z=column, xy=(column[:, None] @ full.Z)[:, 0])
             others.known["gram"] = np.empty((len(X), 0, 0))  # it would serve just one short path
-            slopes, finished = self._slopes(others)
+            slopes, finished = self._slopes(others, plainly)
             full.Z[:, :, j] = column
             for i, own in enumerate(slopes[:, :, 0]):
                 active = np.flatnonzero(own)
@@ -84,22 +87,19 @@ MOST_DESIGNS = 2  # that are remembered
 
 
 def of_fixed_design(
-    nodewise: Nodewise, X: Array, columns: tuple[int, ...], standardize: bool, intercept: bool
+    nodewise: Nodewise,
+    X: Array,
+    columns: tuple[int, ...],
+    standardize: bool,
+    intercept: bool,
+    plainly: bool = False,
 ) -> Array:
     """As `residuals`, for a block of one X. Each process works them out once."""
-    key = repr(
-        (
-            hashlib.sha256(X.tobytes()).hexdigest(),
-            X.shape,
-            nodewise,
-            columns,
-            standardize,
-            intercept,
-        )
-    )
+    how = (columns, standardize, intercept, plainly)
+    key = repr((hashlib.sha256(X.tobytes()).hexdigest(), X.shape, nodewise, how))
     with _lock:
         if key not in _latest:
             if len(_latest) == MOST_DESIGNS:
                 del _latest[next(iter(_latest))]
-            _latest[key] = nodewise.residuals(X, columns, standardize, intercept)
+            _latest[key] = nodewise.residuals(X, *how)
         return _latest[key]

@@ -14,7 +14,7 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.halves import check_half, halves
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.selected_model import record_of
-from hdreg_sim.methods.lasso import entry_penalties
+from hdreg_sim.methods.following import entry_penalties
 from hdreg_sim.settings import Count
 
 FREQUENCY = Field("frequency", Axis.SLOPE)

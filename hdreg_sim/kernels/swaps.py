@@ -52,10 +52,14 @@ def _best_exchange(model: Model, k: int, size: int, margin: float, sums: Array) 
             clear(part, p + 1)
         else:
             _freed(model, k, place, part, at(sums, 3))
-        loss = part[p] ** 2
-        for j in range(p):  # j then gains reach / square
+        along, promising = part[p], 0
+        loss = along**2
+        for j in range(p):  # a first look, which has no branches
+            reach = (products[j] + part[j] * along) ** 2
+            promising += (reach > (gain + loss) * (squares[j] + part[j] ** 2)) & (inside[j] == 0)
+        for j in range(p if promising else 0):  # j then gains reach / square
             square = squares[j] + part[j] ** 2
-            reach = (products[j] + part[j] * part[p]) ** 2
+            reach = (products[j] + part[j] * along) ** 2
             better = reach > (gain + loss) * square
             if better and not inside[j] and square > LEAST_NEW * length[j] ** 2:
                 gain = reach / square - loss

@@ -81,10 +81,13 @@ class Piloted(Lasso):
         np.put_along_axis(passed, columns, True, axis=1)
         passed[:, list(self.kept(setup))] = True
         by_sample = passed.reshape(samples, -1, setup.p)
-        by_fold = [
-            self._pilot_slopes(rows, setup.n, by_sample[:, f])
-            for f, rows in enumerate(split.blocks())
-        ]
+
+        def fit_pilots() -> list[Array]:
+            blocks = enumerate(split.blocks())
+            return [self._pilot_slopes(rows, setup.n, by_sample[:, f]) for f, rows in blocks]
+
+        key = ("pilots", self.path_key, split.folds, split.left_out)
+        by_fold = split.block.once(key, fit_pilots)
         slopes = np.stack(by_fold, axis=1).reshape(len(outer), -1) * outer.scale
         found = np.isfinite(slopes).all(1)
         slopes[~found] = 0.0

@@ -15,13 +15,12 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.elastic_net import elastic_net, elastic_net_df
 from hdreg_sim.kernels.homotopy import LASSO
 from hdreg_sim.kernels.net_by_cholesky import CROWDED_STAGE, STAGE
-from hdreg_sim.methods.lasso import follow
+from hdreg_sim.methods.following import follow
 from hdreg_sim.methods.net_like import NetLike
 from hdreg_sim.methods.penalised import given_penalties
 from hdreg_sim.methods.ridge import ridge_path, ridge_reach
 from hdreg_sim.settings import NonNegative, Several, Share
 
-SLOW_FROM = 40_000  # entries of a reduced design; every point needs a new factorisation
 ALPHA = Parameter("alpha")
 L1 = Parameter("l1", averaged=Averaged.NEVER, per_row=True)
 L2 = Parameter("l2", averaged=Averaged.NEVER, per_row=True)
@@ -42,6 +41,7 @@ class ElasticNet(NetLike):
 
     point_settings = ("lam", "df", "fraction", "l1")
     selects = True
+    slow_from = 40_000  # every point needs a new factorisation
     absorbed_power = 0.5  # that evens out the squares, and leaves the roots to the kernel
 
     @model_validator(mode="after")
@@ -102,8 +102,8 @@ class ElasticNet(NetLike):
     def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
         return grid[L1], grid[L2]
 
-    def exact_is_slow(self, setup: Setup) -> bool:
-        return not self.rescale and min(setup.n, setup.p) * setup.p >= SLOW_FROM
+    def is_net(self, setup: Setup) -> bool:
+        return not (self.rescale or self.reshapes)
 
     def final_rss(self, full: Training, at: Grid, setup: Setup) -> Array:
         if not self.l2:

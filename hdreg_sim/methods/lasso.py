@@ -1,6 +1,6 @@
 """The lasso and its piecewise linear relatives."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,67 +10,12 @@ from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.homotopy import LAR, LASSO, STAGEWISE, homotopy
+from hdreg_sim.kernels.homotopy import LAR, LASSO, STAGEWISE
 from hdreg_sim.kernels.stagewise import stagewise_steps
+from hdreg_sim.methods.following import follow, lasso_at
 from hdreg_sim.methods.net_like import NetLike
 from hdreg_sim.methods.penalised import Penalised
 from hdreg_sim.settings import Count, NonNegative, Several, Share, Size
-
-SLOW_FROM = 80_000  # entries of a reduced design, each of which every knot reads
-
-
-class Followed(NamedTuple):
-    slopes: Array  # (items, p, points)
-    refits: Array  # the same shape: least squares on each support, if that was asked for
-    knots: Array  # (items, knots, 3): the penalty, the columns active before it, and |b|_1
-    entries: Array  # (items, columns, 2): the first to enter, and their penalties
-    finished: Array
-
-
-def follow(
-    training: Training,
-    kind: int,
-    lam: Array,
-    *,
-    relax: bool = False,
-    knots: int = 0,
-    ratios: Array | None = None,
-    entries: int = 0,
-) -> Followed:
-    """A piecewise linear path at the falling penalties `lam`, with room for so many knots.
-
-    Given `ratios`, the points are where (lam / 2)^2 / RSS has fallen to them, and `lam` is filled.
-    """
-    key = ("relaxed", kind, lam.shape)  # a relaxed path holds the plain one, so it is kept
-    is_plain = not knots and not entries and ratios is None
-    if key in training.known and is_plain and np.array_equal(training.known[key][0], lam):
-        return training.known[key][1]
-    items, p, points = len(training), training.p, lam.shape[1]
-    found = Followed(
-        slopes=np.zeros((items, p, points)),
-        refits=np.zeros((items, p if relax else 0, points)),
-        knots=np.full((items, knots, 3), np.nan),
-        entries=np.zeros((items, entries, 2)),
-        finished=np.empty(items, bool),
-    )
-    homotopy(
-        kind, training.Z, training.gram, training.xy, training.rank_bound, training.tss,
-        np.empty((items, 0)) if ratios is None else ratios, lam, *found,
-    )  # fmt: skip
-    if relax:
-        training.known[key] = (lam, found)
-    return found
-
-
-def entry_penalties(training: Training, most: int) -> tuple[Array, Array]:
-    """(items, p): the lam at which each of the lasso's first `most` columns enters, and 0 for the
-    rest. Also whether each path was finished."""
-    found = follow(training, LASSO, np.zeros((len(training), 1)), entries=most)
-    items, places = np.nonzero(found.entries[:, :, 1])
-    columns, lam = found.entries[items, places].T
-    penalties = np.zeros(training.xy.shape)
-    penalties[items, columns.astype(int)] = lam
-    return penalties, found.finished
 
 
 class Lasso(NetLike):
@@ -81,6 +26,7 @@ class Lasso(NetLike):
 
     selects = True
     kind: ClassVar[int] = LASSO
+    slow_from = 80_000  # every knot reads them all
 
     @property
     def is_lasso(self) -> bool:
@@ -92,14 +38,17 @@ class Lasso(NetLike):
         return "absolute" if self.common_lam and self.is_lasso and selects_itself else ""
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
+        if self.kind == LASSO:
+            slopes, finished = lasso_at(training, grid[LAM], setup.seeds_samples)
+            return LinearPath(training, slopes, finished=finished)
         found = follow(training, self.kind, grid[LAM])
         return LinearPath(training, found.slopes, finished=found.finished)
 
     def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
         return grid[LAM], np.zeros_like(grid[LAM])
 
-    def exact_is_slow(self, setup: Setup) -> bool:
-        return self.is_lasso and min(setup.n, setup.p) * setup.p >= SLOW_FROM
+    def is_net(self, setup: Setup) -> bool:
+        return self.kind == LASSO and not (self.screen or self.kept(setup))
 
     def knots(self, block: Block) -> Array:
         return self._all_knots(self.full(block))[0, :, 0]
@@ -199,6 +148,9 @@ class RelaxedLasso(Lasso):
 
     @property
     def is_lasso(self) -> bool:
+        return False
+
+    def is_net(self, setup: Setup) -> bool:
         return False
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:

@@ -1,19 +1,23 @@
 """The lasso and the elastic net, whose cross-validation can be rough where it does not matter."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from typing import ClassVar
 
 import numpy as np
 
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.contest import PointsPath, settled
+from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.grid import Grid
+from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import stack
+from hdreg_sim.fitting.reshaping import reshaped
 from hdreg_sim.fitting.rough import RoughSample, pack
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.fitting.splits import Split
+from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised
 
@@ -22,12 +26,17 @@ MOST_ROWS_PER_COLUMN = 8  # it works on the rows, and exact fits on their reduct
 
 
 class NetLike(Penalised):
+    slow_from: ClassVar[int]  # entries of a reduced design, from which rough fits cost much less
+
     def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
         raise NotImplementedError
 
-    def exact_is_slow(self, setup: Setup) -> bool:
-        """Whether it is plainly this method, at a size where rough fits cost much less."""
+    def is_net(self, setup: Setup) -> bool:
+        """Whether its fits are those that `l1_and_l2` describes, on columns that it may rescale."""
         raise NotImplementedError
+
+    def exact_is_slow(self, setup: Setup) -> bool:
+        return min(setup.n, setup.p) * setup.p >= self.slow_from
 
     def goes_roughly(self, setup: Setup) -> bool:
         is_automatic = not self.given(*self.point_settings) and self.points >= FEWEST_POINTS
@@ -36,8 +45,9 @@ class NetLike(Penalised):
         return (
             is_automatic
             and has_folds
-            and not (self.reshapes or is_tall or setup.seeds_samples)
+            and not (self.foreign or is_tall or setup.seeds_samples)
             and self.exact_is_slow(setup)
+            and self.is_net(setup)
         )
 
     def estimate(self, block: Block, held: Grid | None = None) -> Estimate:
@@ -52,21 +62,49 @@ class NetLike(Penalised):
         is_whole_grid = grid is None or grid.width >= self.points
         if len(block) > 1 or not (is_whole_grid and self.goes_roughly(block.setup)):
             return super().search(block, grid)
-        assert self.rule.folds
-        folds, how = self.rule.folds(block.setup, self.tuning), (self.standardize, self.intercept)
         own = grid or self.grid(block)
-        data = block.once(("packed", folds, how), lambda: pack(block, 0, folds, *how))
-        if data is None or not self.l1_and_l2(own)[0].all():
+        sample = self._rough_sample(block, own)
+        if sample is None or not sample.converged:
             return super().search(block, grid)
-        alone = replace(block)  # with nothing remembered, so that no block refers to itself
-        sample = block.once(
-            ("rough", self.path_key, folds, own.points),
-            lambda: RoughSample(
-                alone, data, folds, own, self.trace, self.l1_and_l2, self.intercept
-            ),
-        )
-        if not sample.converged:
-            return super().search(block, grid)
-        path = PointsPath(block, cache(lambda: self.trace(Split(block), own)), [sample])
+        path = PointsPath(cache(lambda: self.trace(Split(block), own)), sample)
         scores = settled(sample, self.rule.within_one_se, self.may_go_on)
         return replace(self.search_on(block, own, path, object()), settled=scores)
+
+    def _rough_sample(self, block: Block, grid: Grid) -> RoughSample | None:
+        assert self.rule.folds
+        folds, how = self.rule.folds(block.setup, self.tuning), (self.standardize, self.intercept)
+
+        def compute() -> RoughSample | None:
+            data = block.once(("packed", folds, how), lambda: pack(block, 0, folds, *how))
+            factors = self._factors(block, folds) if data and self.reshapes else None
+            if data and factors is not None:
+                data = data.rescaled(factors)
+            if data is None or not self.l1_and_l2(grid)[0].all():
+                return None
+            alone = replace(block)  # with nothing remembered, so that no block refers to itself
+            trace = partial(self._trace_on, factors)
+            return RoughSample(alone, data, folds, grid, trace, self.l1_and_l2, self.intercept)
+
+        return block.once(("rough", self.path_key, folds, grid.points), compute)
+
+    def _factors(self, block: Block, folds: Folds) -> Array:
+        """(folds + 1, p): the scale of each reshaped fold, and of all rows. NaN if it has none."""
+
+        def of_split(split: Split) -> Array:
+            found = self.reshape(split)
+            if found.finished is None:
+                return found.scale
+            return np.where(found.finished[:, None], found.scale, np.nan)
+
+        return np.vstack(for_each(of_split, [*splits(block, folds), Split(block)]))
+
+    def _trace_on(
+        self, factors: Array | None, split: Split, grid: Grid, columns: Array
+    ) -> LinearPath:
+        """The path of a split that has only these columns, under the factors of all columns."""
+        if factors is None:
+            return self.trace(split, grid)
+        outer = split.training(self.standardize, self.intercept)
+        scale = factors[list(split.left_out) or [-1]][:, columns]
+        found = reshaped(outer, np.tile(np.arange(outer.p), (len(outer), 1)), scale)
+        return found.restored(self.path(found.inner, grid, split.block.setup), outer)

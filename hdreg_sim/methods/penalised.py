@@ -164,7 +164,7 @@ class Penalised(Weighted):
         samples = np.flatnonzero(open_ended)
         if not len(samples):
             return estimate
-        some = block.take(samples)
+        some = block if len(block) == 1 else block.take(samples)
         longer = self.choose(self.search(some, self.grid(some, stretches + 1)))
         longer = self._gone_on(longer, stretches + 1)
         done = longer.record.usable  # elsewhere the shorter grid stands

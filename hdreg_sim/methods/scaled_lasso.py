@@ -12,8 +12,7 @@ from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.methods.lasso import follow
+from hdreg_sim.methods.following import lasso_at
 from hdreg_sim.methods.weighted import Weighted
 from hdreg_sim.settings import Positive, Several
 
@@ -72,7 +71,7 @@ class ScaledLasso(Weighted):
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         n = training.n[:, None]
         lam = np.empty(grid[LAM0].shape)
-        found = follow(training, LASSO, lam, ratios=n * grid[LAM0] ** 2)
-        path = LinearPath(training, found.slopes, finished=found.finished)
+        slopes, finished = lasso_at(training, lam, setup.seeds_samples, n * grid[LAM0] ** 2)
+        path = LinearPath(training, slopes, finished=finished)
         path.reached = {LAM: lam, SIGMA: np.sqrt(path.rss() / n), NO_NOISE: lam == 0}
         return path

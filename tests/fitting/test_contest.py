@@ -1,6 +1,6 @@
 """Cross-validation with rough scores chooses what exact fits in every fold would.
 
-`python tests/fitting/test_contest.py COUNT` tries more problems, and larger ones.
+`python tests/fitting/test_contest.py COUNT FIRST_SEED` tries more problems, and larger ones.
 """
 
 import sys
@@ -60,6 +60,13 @@ def problem(seed, most_rows):
     method = ["lasso", "elastic_net"][seed // 64 % 2]
     if method == "elastic_net" and rng.random() < 0.3:
         settings["alpha"] = [0.9, 0.3]
+    if method == "lasso" and seed % 3 == 0:
+        weights = {"penalty_weights": list(10 ** rng.uniform(-1, 1, p))}
+        pilot = {"pilot": {"method": "lasso", "df": 8}}  # it leaves most columns out
+        method, own = [(method, weights), ("adaptive_lasso", {}), ("adaptive_lasso", pilot)][
+            seed % 9 // 3
+        ]
+        settings |= own
     settings |= {"standardize": rng.random() < 0.85, "intercept": rng.random() < 0.85}
     return X, np.round(y) if kind == "ties" else y, method, settings
 
@@ -115,13 +122,23 @@ def test_a_column_that_the_rough_fits_missed_is_found(monkeypatch):
     assert np.allclose(quick.coef, exact.coef, rtol=0, atol=1e-10)
 
 
-def test_a_descent_that_is_slow_gives_way_to_exact_fits():
+def test_a_descent_that_is_slow_gives_way_to_exact_fits(monkeypatch):
+    monkeypatch.setattr(rough, "STEPS_AN_ENTRY", 0.1)
+    rng = np.random.default_rng(0)
+    X = design("spectra", rng, 100, 800)
+    y = X[:, :15].sum(1) + 0.01 * rng.normal(size=100)
+    found = hd.fit(X, y, "lasso")
+    assert found.estimate.search.settled is None
+    assert np.array_equal(found.coef, fitted(X, y, "lasso", {}, False).coef)
+
+
+def test_descent_keeps_its_pace_where_all_columns_are_correlated():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 800)) + 2 * rng.normal(size=(100, 1))
     y = X[:, :15].sum(1) + rng.normal(size=100)
     found = hd.fit(X, y, "lasso")
-    assert found.estimate.search.settled is None
-    assert np.array_equal(found.coef, fitted(X, y, "lasso", {}, False).coef)
+    assert found.estimate.search.settled
+    assert found.tuning == fitted(X, y, "lasso", {}, False).tuning
 
 
 def test_workers_blocks_and_company_change_no_byte():
@@ -138,8 +155,8 @@ def test_workers_blocks_and_company_change_no_byte():
 
 
 if __name__ == "__main__":
-    count, differing = int(sys.argv[1]), 0
-    for number in range(count):
+    count, first, differing = int(sys.argv[1]), int(sys.argv[2]), 0
+    for number in range(first, first + count):
         if found := disagreement(number, 120):
             differing += 1
             print(found, flush=True)

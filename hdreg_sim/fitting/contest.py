@@ -18,6 +18,9 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.rough_net import DOUBT
 
 SAFETY = 3.0  # all doubts are widened to so many times what the exact scores have shown
+# A rough score that is out by so many doubts discredits all. That happens where a fold has several
+# exact fits, because two columns are copies in its own rows, but not in those that it holds out.
+DISCREDITED = 5.0
 
 
 def _doubt(slack: Array) -> Array:
@@ -36,8 +39,8 @@ def _range(sample: RoughSample, seen: float) -> tuple[Array, Array]:
     return around.min(0) / (1 + doubt), around.max(0) * (1 + doubt)
 
 
-def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores:
-    """Scores that lead to the choices that exact ones would."""
+def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores | None:
+    """Scores that lead to the choices that exact ones would, if the rough ones can be trusted."""
     grid, rough = sample.grid, sample.scores
     assert rough.fold_sums is not None and rough.fold_sizes is not None
     sums, exact = rough.fold_sums.copy(), np.zeros(grid.points, bool)
@@ -65,7 +68,9 @@ def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores
         scores = Scores.of_folds(sums, rough.fold_sizes)
         with np.errstate(divide="ignore", invalid="ignore"):
             out = np.abs(rough.value[0] / scores.value[0] - 1) / _doubt(sample.slack)
-        seen = float(np.nan_to_num(out, nan=0.0, posinf=1e6).max())
+        seen = float(np.nan_to_num(out, nan=0.0, posinf=np.inf).max())
+        if seen > DISCREDITED:
+            return None
 
 
 @dataclass

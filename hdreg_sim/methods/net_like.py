@@ -64,10 +64,12 @@ class NetLike(Penalised):
             return super().search(block, grid)
         own = grid or self.grid(block)
         sample = self._rough_sample(block, own)
-        if sample is None or not sample.converged:
+        scores = None
+        if sample and sample.converged:
+            scores = settled(sample, self.rule.within_one_se, self.may_go_on)
+        if sample is None or scores is None:
             return super().search(block, grid)
         path = PointsPath(cache(lambda: self.trace(Split(block), own)), sample)
-        scores = settled(sample, self.rule.within_one_se, self.may_go_on)
         return replace(self.search_on(block, own, path, object()), settled=scores)
 
     def _rough_sample(self, block: Block, grid: Grid) -> RoughSample | None:

@@ -1,8 +1,5 @@
 """The sections that time a peer beside us."""
 
-import os
-import sys
-
 import numpy as np
 from timing import (
     HERE,
@@ -11,6 +8,7 @@ from timing import (
     WORKLOADS,
     alone,
     output,
+    python_peer,
     sparse,
     table,
     through_cli,
@@ -53,17 +51,9 @@ def methods():
                 {**study, "estimators": ["ols"], "replicates": 4, "report": False}
             ).folder
             drawn = [hd.replay(folder, r + 1) for r in range(4)]
-            np.savez("samples.npz", X=[one.X for one in drawn], y=[one.y for one in drawn])
-            for library, python in (
-                ("sklearn", sys.executable),
-                ("adelie", os.environ.get("ADELIE_PYTHON")),
-            ):
-                if python and name != "subset":
-                    lines = output(python, HERE / "peers.py", "samples.npz", library).splitlines()
-                    peers += [
-                        (method, peer, float(value))
-                        for method, peer, value in map(str.split, lines)
-                    ]
+            for method in ("lasso", "elastic_net", "ridge_loo") if name != "subset" else ():
+                found = [python_peer(method, one.X, one.y, 10) for one in drawn]
+                peers.append((method, found[0][0], np.mean([taken for _, taken in found])))
             estimators = {m: {"method": m, **own} for m, own in study["estimators"].items()}
             for method, estimator in {
                 **estimators,
@@ -84,31 +74,10 @@ def one_peer(name, n, p, rho=0.35):
     return float(output(RSCRIPT, HERE / "one_peer.R", name, n, p, rho)) if RSCRIPT else np.nan
 
 
-def once_warm(n, p, estimator, rho=0.35):
-    """As `alone`, but a slow fit is timed once, after a small one has loaded its code."""
-    alone({"dgp": sparse(40, 8)}, estimator if n * p > 10**6 else "ols", 0.001)
-    if n * p < 10**6:
-        return alone({"dgp": sparse(n, p, rho)}, estimator)
-    study = {"dgp": sparse(n, p, rho), "estimators": {"one": estimator}, "replicates": 1}
-    return hd.run({**study, "n_jobs": 1, "report": False}).table("timings").seconds[0]
-
-
-def newer():
-    estimators = ["mcp", "scad", "adaptive_lasso", {"method": "group_lasso", "groups": 4}]
-
-    def rows():
-        for n, p in ((40, 8), (100, 90), (500, 100), (100, 1000), (1000, 5000)):
-            peers = [one_peer("glmnet", n, p), one_peer("grpreg", n, p) if n < 1000 else np.nan]
-            ours = [once_warm(n, p, estimator) for estimator in estimators]
-            yield f"{n} x {p}", *(1000 * value for value in (*peers, *ours))
-
-    header = ["Shape", "cv.glmnet", "cv.grpreg", "mcp", "scad", "adaptive_lasso", "group_lasso"]
-    table("The newer methods, ms for a cross-validated fit on one core", header, rows())
-
-
 def procedures():
     cases = [
         ("debiased_lasso", {}, "nodewise", (100, 500, 0.9)),
+        ("debiased_lasso", {"targets": list(range(1, 101))}, "nodewise_100", (1000, 5000, 0.35)),
         ("multi_split", {}, "splits", (100, 500, 0.9)),
         ("stability", {"q": 20}, "stabs", (100, 500, 0.9)),
         ("knockoff", {}, "knockoff", (300, 100, 0.35)),

@@ -1,10 +1,10 @@
 """Times hdreg_sim and its peers in one run, and prints Markdown tables.
 
-    make bench                        everything, in about half an hour
+    make bench                        everything, in about an hour
     make bench ARGS="studies start"   some sections
 
 RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff,
-and ADELIE_PYTHON an interpreter that has adelie. A peer that is missing is left out, with a note.
+and PEER_PYTHON an interpreter that has adelie, skglm and scikit-learn. A missing peer is left out.
 """
 
 import os
@@ -18,8 +18,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numpy as np
-from against_peers import methods, newer, procedures, studies
-from by_size import elastic_net, lasso
+from against_peers import methods, procedures, studies
+from by_size import clean, elastic_net, lasso, others, routes
 from timing import (
     COMMAND,
     HERE,
@@ -255,9 +255,11 @@ def main():
         for f in (
             studies,
             methods,
-            newer,
             lasso,
             elastic_net,
+            others,
+            clean,
+            routes,
             procedures,
             workers,
             start,
@@ -269,8 +271,8 @@ def main():
     }
     if not RSCRIPT:
         print("No Rscript was found, so R is left out. Set RSCRIPT.")
-    if "ADELIE_PYTHON" not in os.environ:
-        print("adelie is left out. Set ADELIE_PYTHON.")
+    if "PEER_PYTHON" not in os.environ:
+        print("adelie and skglm are left out, unless they are installed here. Set PEER_PYTHON.")
     for name in sys.argv[1:] or sections:
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)

@@ -1,7 +1,9 @@
-"""The cross-validated lasso and elastic net beside cv.glmnet, on the same samples."""
+"""Cross-validated fits beside the fastest of their peers, on the same samples, by size."""
+
+import subprocess
 
 import numpy as np
-from timing import HERE, RSCRIPT, output, seconds, table
+from timing import HERE, RSCRIPT, TWENTY, alone, output, python_peer, seconds, table
 
 import hdreg_sim as hd
 
@@ -17,41 +19,120 @@ SHAPES = [
     (1000, 20_000),
     (2000, 2000),
 ]
+FEWER_SHAPES = [(100, 50), (200, 200), (100, 2000), (5000, 200), (1000, 1000), (500, 5000)]
 CASES = [(0.2, "sparse"), (0.9, "sparse"), (0.2, "dense"), (0.9, "dense")]
+OTHERS = {
+    "ridge": {},
+    "ridge_loo": {"method": "ridge", "tune": "loo"},
+    "pcr": TWENTY,
+    "pls": TWENTY,
+    "adaptive_lasso": {},
+    "relaxed_lasso": {},
+    "mcp": {},
+    "scad": {},
+    "group_lasso": {"groups": 4},
+}
+PATIENCE = 10  # a peer is stopped once it has taken so many times as long as we did
+R_START = 3.0  # seconds
 
 
-def sample(n, p, rho, truth):
-    """AR(1) columns, and normal slopes on ten of them or on all, with a signal-to-noise of 2."""
+def sample(n, p, rho, truth, snr=2):
+    """AR(1) columns, and normal slopes on ten of them or on all."""
     rng = np.random.default_rng([n, p])
     X = np.asfortranarray(rng.normal(size=(n, p)))
     for j in range(1, p):
         X[:, j] = rho * X[:, j - 1] + np.sqrt(1 - rho**2) * X[:, j]
     signal = X @ (rng.normal(size=p) * (rng.permutation(p) < (10 if truth == "sparse" else p)))
-    return X, signal * np.sqrt(2) / signal.std() + rng.normal(size=n)
+    return X, signal * np.sqrt(snr) / signal.std() + rng.normal(size=n)
 
 
-def ratio(X, y, method, alpha):
-    np.column_stack([X, y]).T.tofile("sample.bin")
-    theirs = float(output(RSCRIPT, HERE / "one_sample.R", "sample.bin", *X.shape, alpha))
-    return theirs / seconds(hd.fit, X, y, method, tries=3 if X.size < 1e5 else 1)
-
-
-def by_size(method, alpha):
+def r_peer(name, X, y, limit):
     if not RSCRIPT:
-        return
-    for shape in ((20, 5), (500, 50), (60, 600), (300, 300)):  # to load each route's code
-        hd.fit(*sample(*shape, *CASES[0]), method)
+        return np.inf
+    np.column_stack([X, y]).T.tofile("sample.bin")
+    words = (RSCRIPT, HERE / "one_sample.R", name, "sample.bin", *X.shape)
+    try:
+        return float(output(*words, timeout=limit + R_START))
+    except subprocess.TimeoutExpired:
+        return np.inf
+
+
+def ratio(name, X, y):
+    """The fastest peer's time over that of `fit`, with that peer unless it is R's."""
+    settings = {"method": name, **OTHERS.get(name, {}), "n_jobs": 1}
+    ours = seconds(hd.fit, X, y, **settings)
+    if ours < 0.2:
+        ours = seconds(hd.fit, X, y, **settings, tries=3)
+    limit = PATIENCE * ours
+    in_r = r_peer(name, X, y, limit)
+    peer, theirs = python_peer(name, X, y, min(in_r, limit))
+    if min(in_r, theirs) > limit:
+        return f"> {PATIENCE}"
+    return f"{in_r / ours:.2g}" if in_r < theirs else f"{theirs / ours:.2g} {peer}"
+
+
+def load_code(name):
+    for shape in ((40, 25), (500, 50), (60, 2000), (300, 300)):
+        for case in (CASES[0], CASES[3]):
+            hd.fit(*sample(*shape, *case), **{"method": name, **OTHERS.get(name, {})})
+
+
+def by_size(name):
+    load_code(name)
     rows = (
-        (f"{n:,} x {p:,}", *(ratio(*sample(n, p, *case), method, alpha) for case in CASES))
+        (f"{n:,} x {p:,}", *(ratio(name, *sample(n, p, *case)) for case in CASES))
         for n, p in SHAPES
     )
     header = ["Shape", *(f"ρ = {rho}, {truth}" for rho, truth in CASES)]
-    table(f"cv.glmnet's time over that of `fit` for `{method}`, one core", header, rows)
+    table(f"The fastest peer's time over that of `fit`, for `{name}` on one core", header, rows)
 
 
 def lasso():
-    by_size("lasso", 1)
+    by_size("lasso")
 
 
 def elastic_net():
-    by_size("elastic_net", 0.5)
+    by_size("elastic_net")
+
+
+def others():
+    def rows():
+        for name in OTHERS:
+            load_code(name)
+            for rho, truth in (CASES[0], CASES[3]):
+                cells = (ratio(name, *sample(n, p, rho, truth)) for n, p in FEWER_SHAPES)
+                yield name, f"{rho}, {truth}", *cells
+
+    header = ["Method", "Case", *(f"{n:,} x {p:,}" for n, p in FEWER_SHAPES)]
+    table("The fastest peer's time over that of `fit`, on one core", header, rows())
+
+
+def clean():
+    """With little noise and a dense truth, the best point has nearly as many columns as rows."""
+    load_code("lasso")
+    load_code("elastic_net")
+    shapes = [(200, 200), (500, 500), (1000, 1000), (500, 5000)]
+    rows = (
+        (name, *(ratio(name, *sample(n, p, 0.2, "dense", snr=100)) for n, p in shapes))
+        for name in ("lasso", "elastic_net")
+    )
+    header = ["Method", *(f"{n:,} x {p:,}" for n, p in shapes)]
+    table("The same, with a dense truth and a signal-to-noise ratio of 100", header, rows)
+
+
+def routes():
+    """One lasso through `fit` and through a study, and on two cores."""
+
+    def rows():
+        for n, p in ((20, 5), (200, 200), (500, 5000), (10_000, 1000)):
+            design = {"kind": "ar1", "rho": 0.2}
+            beta = {"kind": "first", "s": min(p, 10)}
+            study = {"dgp": {"n": n, "p": p, "design": design, "beta": beta, "noise": {"snr": 2}}}
+            first = hd.run({**study, "estimators": ["ols"], "replicates": 1, "report": False})
+            drawn = hd.replay(first.folder, 1)
+            for name in ("lasso", "ridge"):
+                in_study = alone(study, name)
+                fits = (seconds(hd.fit, drawn.X, drawn.y, name, n_jobs=k, tries=2) for k in (1, 2))
+                yield f"{n:,} x {p:,}", name, *(1000 * own for own in (in_study, *fits))
+
+    table("Ms for a fit", ["Shape", "Method", "In a study", "`fit`", "`fit`, two cores"], rows())

@@ -6,9 +6,8 @@ n <- as.integer(words[2])
 p <- as.integer(words[3])
 rho <- as.numeric(words[4])
 peers <- list(
-  glmnet = function(x, y) glmnet::cv.glmnet(x, y),
-  grpreg = function(x, y) grpreg::cv.grpreg(x, y, group = (seq_len(p) - 1) %/% 4),
   nodewise = function(x, y) for (j in seq_len(p)) glmnet::glmnet(x[, -j], x[, j], lambda = 0.1),
+  nodewise_100 = function(x, y) for (j in 1:100) glmnet::glmnet(x[, -j], x[, j], lambda = 0.06),
   # The selections alone of 50 splits.
   splits = function(x, y) for (i in 1:50) {
     half <- sample(n, n %/% 2)
@@ -23,7 +22,7 @@ peers <- list(
     knockoff::knockoff.filter(x, y, knockoffs = equi, statistic = statistic)
   }
 )
-package <- if (words[1] %in% c("nodewise", "splits")) "glmnet" else words[1]
+package <- if (words[1] %in% c("nodewise", "nodewise_100", "splits")) "glmnet" else words[1]
 if (!requireNamespace(package, quietly = TRUE)) {
   cat("NaN\n")
   quit()

@@ -6,7 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 import hdreg_sim as hd
 
@@ -58,6 +61,21 @@ def output(*words, **options):
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout
+
+
+@cache
+def _python_peers():
+    words = [os.environ.get("PEER_PYTHON", sys.executable), HERE / "peers.py"]
+    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def python_peer(method, X, y, limit):
+    """The fastest one that finishes within the limit, and its seconds."""
+    np.save("sample.npy", np.column_stack([X, y]))
+    server = _python_peers()
+    print(method, Path("sample.npy").resolve(), limit, file=server.stdin, flush=True)
+    peer, taken = server.stdout.readline().split()
+    return peer, float(taken)
 
 
 def seconds(work, *arguments, tries=1, **options):

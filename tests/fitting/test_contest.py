@@ -132,6 +132,10 @@ def test_a_descent_that_is_slow_gives_way_to_exact_fits(monkeypatch):
     assert np.array_equal(found.coef, fitted(X, y, "lasso", {}, False).coef)
 
 
+def test_a_fold_with_several_exact_fits_does_not_mix_their_scores():
+    assert not disagreement(12701, 120)
+
+
 def test_descent_keeps_its_pace_where_all_columns_are_correlated():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 800)) + 2 * rng.normal(size=(100, 1))

@@ -1,12 +1,19 @@
 """The active columns of a sparse fit, for either form of the design.
 
-With the cross-products G at hand, `held[i]` is the row of G of the i-th active column. When G is
-too large to form (it is then empty), `held[i]` is the column itself.
+When the cross-products G are too large to form (G is then empty), `held[i]` is the i-th active
+column. With G at hand, `held` has no width.
 """
 
 from hdreg_sim.kernels.compiler import Array, helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at
-from hdreg_sim.kernels.vectors import PANEL_ROWS, add_gram, add_rows, clear, row_dots, set_scaled
+from hdreg_sim.kernels.vectors import (
+    PANEL_ROWS,
+    add_gram,
+    add_listed_rows,
+    add_rows,
+    clear,
+    row_dots,
+)
 
 
 @kernel
@@ -28,10 +35,9 @@ def cross_products(Z: Array, triangular: bool, G: Array) -> None:
 @helper
 def hold(Z: Array, G: Array, held: Array, active: Array, k: int, j: int, products: Pointer) -> None:
     """Put column j in place k, and give its products with the columns in places 0 to k."""
-    rows, p = Z.shape
+    rows = len(Z)
     active[k] = j
     if len(G):
-        set_scaled(at(held, k), 1.0, at(G, j), p)
         for i in range(k + 1):
             products[i] = G[j, active[i]]
     else:
@@ -42,12 +48,13 @@ def hold(Z: Array, G: Array, held: Array, active: Array, k: int, j: int, product
 
 @helper
 def add_gram_times(
-    out: Pointer, a: float, Z: Array, G: Array, held: Array, k: int, w: Pointer, work: Pointer
-) -> None:
+    out: Pointer, a: float, Z: Array, G: Array, held: Array, active: Array, k: int, w: Pointer,
+    work: Pointer,
+) -> None:  # fmt: skip
     """out += a Z'Z_A w."""
     rows, p = Z.shape
     if len(G):
-        add_rows(out, a, w, at(held, 0), p, k, p)
+        add_listed_rows(out, a, w, at(G, 0), p, active, k, p)
     else:
         clear(work, rows)
         add_rows(work, 1.0, w, at(held, 0), rows, k, rows)

@@ -19,7 +19,7 @@ from hdreg_sim.kernels.lanes import (
     store,
     store_until,
 )
-from hdreg_sim.kernels.vectors import SHORT, add_products, dot, rotate, set_scaled
+from hdreg_sim.kernels.vectors import SHORT, add_products, dot, four_dots, rotate, set_scaled
 
 
 @stage
@@ -60,14 +60,22 @@ def _factor_rest(u0: Pointer, stride: int, width: int) -> None:
         store_until(fma(d3, r3, zero), u3, j, width)
 
 
-@helper
+@stage
 def factor(U: Pointer, A: Pointer, stride: int, k: int, ridge: float, floor: float) -> float:
-    """Factor the k x k matrix A + ridge I. Pivots are raised to `floor`; returns the least.
+    """Factor the k x k matrix A + ridge I. Pivots are raised to `floor`; returns the least."""
+    return factor_from(0, U, A, stride, k, ridge, floor)
+
+
+@helper
+def factor_from(
+    start: int, U: Pointer, A: Pointer, stride: int, k: int, ridge: float, floor: float
+) -> float:
+    """As `factor`, where the rows before `start` are right already.
 
     It goes four rows at a time: what the rows above leave of them, their corner, and the rest.
     """
     least = math.inf
-    for first in range(0, k, 4):
+    for first in range(start, k, 4):
         add_products(U, A, stride, -1.0, U, stride, first, first, k)
         u0, width = at(U, first * stride + first), k - first
         corner = width if width < 4 + SHORT else 4
@@ -116,11 +124,18 @@ def backward(U: Pointer, stride: int, k: int, x: Pointer) -> None:
     """Solve U z = x in place, four unknowns at a time."""
     for last in range(k, 0, -4):
         first = max(last - 4, 0)
-        if last < k:
-            for i in range(first, last):
-                x[i] -= dot(at(U, i * stride + last), at(x, last), k - last)
+        if last >= 4 and k - last >= SHORT:
+            s0, s1, s2, s3 = four_dots(at(U, first * stride + last), stride, at(x, last), k - last)
+            u0 = at(U, first * stride + first)
+            u1, u2, u3 = at(u0, stride), at(u0, 2 * stride), at(u0, 3 * stride)
+            z3 = (x[first + 3] - s3) * u3[3]
+            z2 = (x[first + 2] - s2 - u2[3] * z3) * u2[2]
+            z1 = (x[first + 1] - s1 - u1[2] * z2 - u1[3] * z3) * u1[1]
+            z0 = (x[first] - s0 - u0[1] * z1 - u0[2] * z2 - u0[3] * z3) * u0[0]
+            x[first], x[first + 1], x[first + 2], x[first + 3] = z0, z1, z2, z3
+            continue
         for i in range(last - 1, first - 1, -1):
-            value = x[i]
+            value = x[i] - dot(at(U, i * stride + last), at(x, last), k - last)
             for j in range(i + 1, last):
                 value -= U[i * stride + j] * x[j]
             x[i] = value * U[i * stride + i]

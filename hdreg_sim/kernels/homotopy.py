@@ -31,7 +31,7 @@ class Walk(NamedTuple):
     """The state of a path. The k active columns have the places 0 to k - 1."""
 
     U: Array  # (places, places): the Cholesky factor of X_A'X_A
-    held: Array  # (places, p or rows): see `active.hold`
+    held: Array  # (places, rows or 0): see `active.hold`
     active: Array  # (places,): the column in each place
     seen: Array  # (p,): the columns that have ever been active
     state: Array  # (p,): FREE, ACTIVE or ALIASED
@@ -226,7 +226,9 @@ def _follow(
             _release(walk, k, blocked)
             k -= 1
         clear(walk.decay, p)
-        add_gram_times(walk.decay, 1.0, Z, G, walk.held, k, walk.direction, walk.scratch)
+        add_gram_times(
+            walk.decay, 1.0, Z, G, walk.held, walk.active, k, walk.direction, walk.scratch
+        )
 
         step, entering, sign = C, NONE, 0.0
         if k < rank or k == 0:
@@ -289,7 +291,7 @@ def homotopy(
     memory = np.empty((9, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
     walk = Walk(
         U=np.empty((places, places)),
-        held=np.empty((places, p if G.shape[1] else rows)),
+        held=np.empty((places, 0 if G.shape[1] else rows)),
         active=np.empty(places, np.int64),
         seen=np.empty(p, np.int64),
         state=np.empty(p, np.int64),

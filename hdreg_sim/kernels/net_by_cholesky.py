@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdreg_sim.kernels.active import add_gram_times, hold
-from hdreg_sim.kernels.cholesky import append, backward, factor, forward
+from hdreg_sim.kernels.cholesky import append, backward, factor_from, forward
 from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
 from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
 from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, set_scaled
@@ -34,8 +34,9 @@ class Net(NamedTuple):
 
     S: Array  # (side, side): X_A'X_A, or in the dual form X_A X_A'
     U: Array  # (side, side): the Cholesky factor of S + l2 I
-    held: Array  # (places, p or rows): see `active.hold`; the dual form begins when it is full
+    held: Array  # (places, rows or 0): see `active.hold`; the dual form begins when it is full
     active: Array  # (p,): the column in each place
+    valid: Array  # (1,): how many of the first rows of U are still right
     # By column:
     weight: Pointer
     sign: Pointer  # times the weight; 0 for a column that is not active
@@ -92,6 +93,9 @@ def _leave(net: Net, k: int, dual: bool, place: int, Z: Array) -> None:
         set_scaled(at(S, place), 1.0, at(S, last), k)
         for other in range(k):
             S[other, place] = S[other, last]
+        net.valid[0] = min(net.valid[0], place)
+        for above in range(net.valid[0]):
+            net.U[above, place] = net.U[above, last]
     net.sign[j] = net.slope[j] = net.last_slope[j] = net.gradient[j] = 0.0
     net.active[place] = net.active[last]
     net.target[place] = net.target[last]
@@ -174,6 +178,13 @@ def _admit(
             if not stale:
                 net.scratch[k] += ridge
                 append(at(net.U, 0), net.U.shape[1], k, net.scratch, ridge)
+                net.valid[0] = k + 1
+            elif dual:
+                net.valid[0] = 0
+            else:
+                forward(at(net.U, 0), net.U.shape[1], net.valid[0], net.scratch)
+                for above in range(net.valid[0]):
+                    net.U[above, k] = net.scratch[above]
             k += 1
     return k, dual, stale
 
@@ -201,7 +212,7 @@ def _solve(
             target[i] = (gradient[active[i]] - t * net.sign[active[i]]) / ridge
     elif k < p:
         set_scaled(gradient, 1.0, at(xy, 0), p)
-        add_gram_times(gradient, -1.0, Z, G, net.held, k, target, net.scratch)
+        add_gram_times(gradient, -1.0, Z, G, net.held, active, k, target, net.scratch)
 
 
 @stage
@@ -233,7 +244,7 @@ def _is_accurate(
 
 @stage
 def _trace(
-    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, crowded_stage: float,
+    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, plainly: bool,
     coef: Array,
 ) -> int:  # fmt: skip
     """One item's path. The arrays are the entry point's without their first axis."""
@@ -244,14 +255,15 @@ def _trace(
     t = top
     fall = 0.0  # of t, at the last stage
     ridge = -1.0  # that of U; none yet
-    k = point = 0
+    k = point = net.valid[0] = 0
     dual = False
     while point < len(l1):
         goal = 0.5 * l1[point]
         if goal >= top or goal <= 0:
             point += 1
             continue
-        new_t = max(goal, (crowded_stage if 2 * k > max(rows, 40) else STAGE) * t)
+        is_crowded = 2 * k > max(rows, 40) and not plainly
+        new_t = max(goal, (CROWDED_STAGE if is_crowded else STAGE) * t)
         new_ridge = l2[point]
         if new_t > goal and not constant_ridge:
             new_ridge *= min(new_t / goal, MOST_RIDGE)
@@ -259,6 +271,8 @@ def _trace(
         before = k
         k = _guess(net, k, dual, reach, Z)
         stale = k < before or new_ridge != ridge or dual
+        if new_ridge != ridge:
+            net.valid[0] = 0
         fall = t - new_t
         t, ridge = new_t, new_ridge
 
@@ -275,7 +289,9 @@ def _trace(
                 break
             if stale:
                 size = rows if dual else k
-                factor(at(net.U, 0), at(net.S, 0), net.S.shape[1], size, ridge, ridge)
+                start = 0 if plainly or dual else net.valid[0]
+                factor_from(start, at(net.U, 0), at(net.S, 0), net.S.shape[1], size, ridge, ridge)
+                net.valid[0] = size
             _solve(net, k, dual, t, ridge, Z, z, G, xy)
         else:
             return point
@@ -292,7 +308,7 @@ def _trace(
 @kernel
 def elastic_net_by_cholesky(
     Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
-    crowded_stage: float, coef: Array, solved: Array,
+    plainly: bool, coef: Array, solved: Array,
 ) -> None:  # fmt: skip
     """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
     items, rows, p = Z.shape
@@ -302,8 +318,9 @@ def elastic_net_by_cholesky(
     net = Net(
         S=np.empty((side, side)),
         U=np.empty((side, side)),
-        held=np.empty((places, p if G.shape[1] else rows)),
+        held=np.empty((places, 0 if G.shape[1] else rows)),
         active=np.empty(p, np.int64),
+        valid=np.zeros(1, np.int64),
         weight=at(memory, 8),
         sign=at(memory, 0),
         slope=at(memory, 1),
@@ -318,4 +335,4 @@ def elastic_net_by_cholesky(
     clear(at(net.S, 0), side * side)
     for b in range(items):
         set_scaled(net.weight, 1.0, at(w, b), p)
-        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], crowded_stage, coef[b])
+        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], plainly, coef[b])

@@ -2,7 +2,7 @@
 
 import math
 
-from hdreg_sim.kernels.compiler import helper
+from hdreg_sim.kernels.compiler import Array, helper, stage
 from hdreg_sim.kernels.lanes import (
     HAS_AVX512,
     Pointer,
@@ -36,23 +36,29 @@ def dot(x: Pointer, y: Pointer, n: int) -> float:
     return total(fma(load_until(x, j, n), load_until(y, j, n), sums))
 
 
+@stage
+def four_dots(M: Pointer, stride: int, x: Pointer, n: int) -> tuple[float, float, float, float]:
+    """Those of x with four rows, summed as `dot` does from SHORT on. Faster than four."""
+    m1, m2, m3 = at(M, stride), at(M, 2 * stride), at(M, 3 * stride)
+    s0 = s1 = s2 = s3 = splat(0.0)
+    j = 0
+    while j + 8 < n:
+        own = load(x, j)
+        s0, s1 = fma(load(M, j), own, s0), fma(load(m1, j), own, s1)
+        s2, s3 = fma(load(m2, j), own, s2), fma(load(m3, j), own, s3)
+        j += 8
+    own = load_until(x, j, n)
+    s0, s1 = fma(load_until(M, j, n), own, s0), fma(load_until(m1, j, n), own, s1)
+    s2, s3 = fma(load_until(m2, j, n), own, s2), fma(load_until(m3, j, n), own, s3)
+    return total(s0), total(s1), total(s2), total(s3)
+
+
 @helper
 def row_dots(out: Pointer, M: Pointer, stride: int, rows: int, x: Pointer, n: int) -> None:
-    """out = M x, each entry as `dot` gives it. Four sums at a time hide their latency."""
-    in_fours, whole = 0 if n < SHORT else rows // 4 * 4, (n - 1) // 8 * 8
+    """out = M x."""
+    in_fours = 0 if n < SHORT else rows // 4 * 4
     for i in range(0, in_fours, 4):
-        m0 = at(M, i * stride)
-        m1, m2, m3 = at(m0, stride), at(m0, 2 * stride), at(m0, 3 * stride)
-        s0 = s1 = s2 = s3 = splat(0.0)
-        for j in range(0, whole, 8):
-            own = load(x, j)
-            s0, s1 = fma(load(m0, j), own, s0), fma(load(m1, j), own, s1)
-            s2, s3 = fma(load(m2, j), own, s2), fma(load(m3, j), own, s3)
-        own = load_until(x, whole, n)
-        out[i] = total(fma(load_until(m0, whole, n), own, s0))
-        out[i + 1] = total(fma(load_until(m1, whole, n), own, s1))
-        out[i + 2] = total(fma(load_until(m2, whole, n), own, s2))
-        out[i + 3] = total(fma(load_until(m3, whole, n), own, s3))
+        out[i], out[i + 1], out[i + 2], out[i + 3] = four_dots(at(M, i * stride), stride, x, n)
     for i in range(in_fours, rows):
         out[i] = dot(at(M, i * stride), x, n)
 
@@ -95,15 +101,24 @@ def clear(y: Pointer, n: int) -> None:
         y[j] = 0.0
 
 
-@helper
+@stage
 def add_rows(y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, rows: int, n: int) -> None:
     """y += a M'w, for the first n columns of M."""
+    add_listed_rows(y, a, w, M, stride, None, rows, n)
+
+
+@helper
+def add_listed_rows(
+    y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, listed: Array | None, rows: int,
+    n: int,
+) -> None:  # fmt: skip
+    """As `add_rows`, where w[i] goes with the row listed[i]."""
     j = 0
     if n < SHORT:
         while j < n:
             result, i = 0.0, 0
             while i < rows:
-                result += w[i] * M[i * stride + j]
+                result += w[i] * M[(i if listed is None else listed[i]) * stride + j]
                 i += 1
             y[j] += a * result
             j += 1
@@ -114,7 +129,7 @@ def add_rows(y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, rows: in
         for j in range(0, n, 32):
             s0 = s1 = s2 = s3 = splat(0.0)
             for i in range(first, last):
-                row, weight = at(M, i * stride), splat(w[i])
+                row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
                 s0 = fma(weight, load_until(row, j, n), s0)
                 s1 = fma(weight, load_until(row, j + 8, n), s1)
                 s2 = fma(weight, load_until(row, j + 16, n), s2)

@@ -14,7 +14,6 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.elastic_net import elastic_net, elastic_net_df
 from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.kernels.net_by_cholesky import CROWDED_STAGE, STAGE
 from hdreg_sim.methods.following import follow
 from hdreg_sim.methods.net_like import NetLike
 from hdreg_sim.methods.penalised import given_penalties
@@ -116,9 +115,7 @@ class ElasticNet(NetLike):
         finished = np.ones(len(training), bool)
         for l1, l2 in zip(np.hsplit(grid[L1], grid.branches), np.hsplit(grid[L2], grid.branches)):
             l1, l2 = np.ascontiguousarray(l1), np.ascontiguousarray(l2)
-            slopes, ended = _branch(
-                training, l1, l2, STAGE if setup.seeds_samples else CROWDED_STAGE
-            )
+            slopes, ended = _branch(training, l1, l2, setup.seeds_samples)
             parts.append(slopes)
             finished &= ended
         slopes = parts[0] if grid.branches == 1 else np.concatenate(parts, axis=2)
@@ -134,7 +131,7 @@ class ElasticNet(NetLike):
         return LinearPath(training, slopes, df_rule=trace, finished=finished)
 
 
-def _branch(training: Training, l1: Array, l2: Array, stage: float) -> tuple[Array, Array]:
+def _branch(training: Training, l1: Array, l2: Array, plainly: bool) -> tuple[Array, Array]:
     """Slopes (items, p, points) along falling l1, and whether each item's search ended."""
     if not l2.any():
         if training.weights is None:
@@ -145,17 +142,9 @@ def _branch(training: Training, l1: Array, l2: Array, stage: float) -> tuple[Arr
     slopes = np.zeros((len(l1), training.p, l1.shape[1]))
     finished = np.empty(len(l1), bool)
     elastic_net(
-        training.Z,
-        training.z,
-        training.gram,
-        training.xy,
-        training.penalty_weights,
-        l1,
-        l2,
-        slopes,
-        finished,
-        stage,
-    )
+        training.Z, training.z, training.gram, training.xy, training.penalty_weights, l1, l2,
+        slopes, finished, plainly,
+    )  # fmt: skip
     if not l1[:, -1].all():
         np.copyto(slopes, ridge_path(training, l2).slopes().mT, where=(l1 == 0)[:, None])
     return slopes, finished

@@ -1,5 +1,6 @@
 """Cutting a block's rows into those that are fitted and those that are held out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 
 Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
-BATCH_BYTES = 2**23  # of the folds that are reduced at once, on one core
+BATCH_BYTES = 2**24  # of the folds that are reduced at once, on one core
 KEPT_BYTES = 2**28  # up to here, reduced folds are kept for the block's other estimators
 
 
@@ -132,7 +133,8 @@ def splits(block: Block, folds: Folds, columns: int | None = None) -> Iterator[S
     n, p = block.setup.n, columns or block.setup.p
     count = fold_count(block, folds)
     bytes_each = 8 * p * (min(n, p) + n // count + 100)  # reduced rows, held-out rows and a path
-    step = max(1, BATCH_BYTES // bytes_each)
+    batches = math.ceil(count / max(1, BATCH_BYTES // bytes_each))
+    step = math.ceil(count / batches)
     kept = bytes_each * count * len(block) <= KEPT_BYTES
     for first in range(0, count, step):
         yield Split(block, folds, range(first, min(first + step, count)), kept)

@@ -76,7 +76,12 @@ def factor_from(
     """
     least = math.inf
     for first in range(start, k, 4):
-        add_products(U, A, stride, -1.0, U, stride, first, first, k)
+        if first == 0 and k < 4 + SHORT:  # no rows are above, and lanes would only delay the corner
+            for i in range(min(k, 4)):
+                for j in range(i, k):
+                    U[i * stride + j] = A[i * stride + j]
+        else:
+            add_products(U, A, stride, -1.0, U, stride, first, first, k)
         u0, width = at(U, first * stride + first), k - first
         corner = width if width < 4 + SHORT else 4
         least = min(least, _factor_corner(u0, stride, corner, ridge, floor))

@@ -1,7 +1,7 @@
 """One sample's rough cross-validation of a lasso or an elastic net, and exact fits guided by it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.search import Scores
-from hdreg_sim.fitting.splits import Folds, Split, fold_count, labels_once, splits
+from hdreg_sim.fitting.single_precision import Packed, singles
+from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.kernels import packed
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.lanes import aligned_zeros
 from hdreg_sim.kernels.rough_net import rough_net
 
 # For each entry of a large reduced fold, an exact path costs about as much as this many steps.
@@ -21,72 +21,8 @@ from hdreg_sim.kernels.rough_net import rough_net
 STEPS_AN_ENTRY = 12.0
 STEP_OVERHEAD = 300  # a step costs as much as if it had so many more rows
 
-WIDEST_FACTOR = 1e12  # the square of a larger one, times the data's, would overflow a single
-
 Trace = Callable[[Split, Grid, Array], LinearPath]  # the last marks the split's columns
 Penalties = Callable[[Grid], tuple[Array, Array]]  # l1 and l2 at each point
-
-
-def _singles(*shape: int) -> Array:
-    return aligned_zeros(shape, np.float32)
-
-
-@dataclass(frozen=True)
-class Packed:
-    """See `kernels.packed`."""
-
-    order: Array
-    sizes: Array  # (folds,)
-    columns: Array
-    y: Array
-    y_spread: float
-    batches: list[packed.Folds]
-    whole: packed.Folds  # a single one, which holds nothing out
-
-    def rescaled(self, factors: Array) -> "Packed | None":
-        """With the columns of each fold, and then the whole, times `factors` (folds + 1, p)."""
-        used = factors[factors != 0]
-        if not ((used > 1 / WIDEST_FACTOR) & (used < WIDEST_FACTOR)).all():
-            return None
-        batches, first = [], 0
-        for batch in (*self.batches, self.whole):
-            own = np.zeros(batch.scale.shape, np.float32)
-            own[:, : len(batch.start)] = factors[first : first + len(batch.start)].T
-            scale = np.divide(batch.scale, own, out=np.zeros_like(own), where=own != 0)
-            batches.append(batch._replace(squares=batch.squares * (own != 0), scale=scale))
-            first += len(batch.start)
-        return replace(self, batches=batches[:-1], whole=batches[-1])
-
-
-def pack(
-    block: Block, sample: int, folds: Folds, standardize: bool, intercept: bool
-) -> Packed | None:
-    """None if single precision cannot serve."""
-    X, labels, count = block.X[sample], labels_once(block, folds)[sample], fold_count(block, folds)
-    (n, p), order = X.shape, np.argsort(labels, kind="stable")
-    rows = -(-n // packed.FOLDS) * packed.FOLDS
-    columns, y, spread, y_spread = (
-        _singles(p, rows),
-        _singles(1, rows),
-        np.empty(p),
-        np.empty(1),
-    )
-    packed.pack(X, order, intercept, columns, spread)
-    packed.pack(block.y[sample].reshape(n, 1), order, intercept, y, y_spread)
-    sizes = np.bincount(labels)[:count]
-    stops = np.cumsum(sizes)
-    parts = [slice(first, first + packed.FOLDS) for first in range(0, count, packed.FOLDS)]
-    stretches = [(stops[part] - sizes[part], stops[part]) for part in parts]
-    nothing_held_out = (np.array([n]), np.array([n]))
-    batches = []
-    for start, stop in (*stretches, nothing_held_out):
-        batch = packed.Folds(start, stop, *_singles(3, p, packed.FOLDS))
-        if not packed.describe_folds(X, order, columns, spread, intercept, standardize, batch):
-            return None
-        batches.append(batch)
-    is_plain = 0 < y_spread[0] < np.inf
-    whole = batches.pop()
-    return Packed(order, sizes, columns, y[0], y_spread[0], batches, whole) if is_plain else None
 
 
 class RoughSample:
@@ -117,8 +53,8 @@ class RoughSample:
                 self.converged = self.converged and rough_net(
                     data.columns, data.y, n, intercept, batch, l1[branch, lanes] / data.y_spread,
                     l2[branch, lanes].copy(), pace, found, self.slack[branch],
-                    self.entry[lanes], _singles(4, p, packed.FOLDS), _singles(rows, packed.FOLDS),
-                    _singles(4, len(batch.start), rows),
+                    self.entry[lanes], singles(4, p, packed.FOLDS), singles(rows, packed.FOLDS),
+                    singles(4, len(batch.start), rows),
                 )  # fmt: skip
                 errors[branch, lanes] = found * data.y_spread**2
         self.scores = Scores.of_folds(errors.T[None], data.sizes)

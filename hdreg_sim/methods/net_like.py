@@ -14,9 +14,10 @@ from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import stack
 from hdreg_sim.fitting.reshaping import reshaped
-from hdreg_sim.fitting.rough import RoughSample, pack
+from hdreg_sim.fitting.rough import RoughSample
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.single_precision import pack
 from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised
@@ -77,7 +78,7 @@ class NetLike(Penalised):
         folds, how = self.rule.folds(block.setup, self.tuning), (self.standardize, self.intercept)
 
         def compute() -> RoughSample | None:
-            data = block.once(("packed", folds, how), lambda: pack(block, 0, folds, *how))
+            data = block.once(("packed", folds, how), lambda: pack(block, folds, *how))
             factors = self._factors(block, folds) if data and self.reshapes else None
             if data and factors is not None:
                 data = data.rescaled(factors)

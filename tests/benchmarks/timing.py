@@ -66,7 +66,8 @@ def output(*words, **options):
 @cache
 def _python_peers():
     words = [os.environ.get("PEER_PYTHON", sys.executable), HERE / "peers.py"]
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(words, stdin=pipe, stdout=pipe, text=True, cwd=HERE)
 
 
 def python_peer(method, X, y, limit):

@@ -266,7 +266,7 @@ def test_the_export_has_every_replicate_and_term():
     }
     results = hd.run(study, out="out")
     assert "estimates.csv" in cli("export", "out").stdout
-    found = pd.read_csv("out/estimates.csv", float_precision="round_trip")
+    found = pd.read_csv("out/estimates.csv", engine="pyarrow")
     assert list(found.columns[:11]) == [
         "scenario", "dgp.noise.kind", "estimator", "replicate", "term",
         "estimate", "se", "lower", "upper", "p_value", "truth",

@@ -1,6 +1,6 @@
 """Figures of a `fit`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -95,37 +95,37 @@ def residuals(frames: Frames, palette: Palette) -> Iterator[Picture]:
     frame = frame.assign(residual=frame.observed - frame.predicted)
     ranks = frame.groupby("estimator").residual
     frame["normal_score"] = ndtri((ranks.rank(method="first") - 0.5) / ranks.transform("size"))
+    if frame.empty:
+        return
+    against = "Residuals on rows that the fit did not see, against the"
+    figure = _residual_panels(frame, "predicted", palette, lambda _: (0.0, 0.0))
+    caption = f"{against} predicted. A curve or a funnel shows what the model misses."
+    yield Picture("residuals", caption, figure, data_of(frame))
+
+    def through_quartiles(residual: Any) -> tuple[float, float]:
+        low, high = residual.quantile([0.25, 0.75])
+        return (low + high) / 2, (high - low) / (2 * ndtri(0.75))
+
+    figure = _residual_panels(frame, "normal_score", palette, through_quartiles)
+    caption = f"{against} normal score. Normal residuals would follow the line."
+    yield Picture("normal_plot", caption, figure, data_of(frame))
+
+
+def _residual_panels(
+    frame: Any, x: str, palette: Palette, line: Callable[[Any], tuple[float, float]]
+) -> Any:
+    """`line` gives a reference line's height and slope, from an estimator's residuals."""
     groups = _by_estimator(frame)
-    for name, x, words, caption in (
-        (
-            (
-                "residuals",
-                "predicted",
-                "predicted",
-                "A curve or a funnel shows what the model misses.",
-            ),
-            (
-                "normal_plot",
-                "normal_score",
-                "normal score",
-                "Normal residuals would follow the line.",
-            ),
-        )
-        if groups
-        else ()
-    ):
-        figure, all_axes = panels(len(groups), PANEL_INCHES, sharex=True, sharey=True)
-        for axes, (label, rows) in zip(all_axes, groups):
-            _dots(axes, rows[x], rows.residual, palette.colour(label))
-            low, high = rows.residual.quantile([0.25, 0.75]) if x == "normal_score" else (0.0, 0.0)
-            through_quartiles = (high - low) / (2 * ndtri(0.75))
-            line = (low + high) / 2 + through_quartiles * np.array([rows[x].min(), rows[x].max()])
-            axes.plot([rows[x].min(), rows[x].max()], line, color=GREY, linewidth=0.8)
-            axes.set_title(short(label))
-        figure.supxlabel(words)
-        figure.supylabel("residual")
-        caption = f"Residuals on rows that the fit did not see, against the {words}. {caption}"
-        yield Picture(name, caption, figure, data_of(frame))
+    figure, all_axes = panels(len(groups), PANEL_INCHES, sharex=True, sharey=True)
+    for axes, (label, rows) in zip(all_axes, groups):
+        _dots(axes, rows[x], rows.residual, palette.colour(label))
+        height, slope = line(rows.residual)
+        ends = np.array([rows[x].min(), rows[x].max()])
+        axes.plot(ends, height + slope * ends, color=GREY, linewidth=0.8)
+        axes.set_title(short(label))
+    figure.supxlabel(x.replace("_", " "))
+    figure.supylabel("residual")
+    return figure
 
 
 def _positions(terms: Any) -> tuple[Any, str]:

@@ -198,11 +198,12 @@ def _whole_products(X: Array, y: Array, centre: bool, whole: Array, products: Ar
     q = p + 1
     label, panel = np.zeros(n, np.int64), np.empty((PANEL, q))
     for s in range(samples):
-        _describe(X[s], y[s], label, NO_FOLD, centre, whole[s])
+        Xs, ys, moments = X[s], y[s], whole[s]
+        _describe(Xs, ys, label, NO_FOLD, centre, moments)
         for first in range(0, n, PANEL):
             rows = min(PANEL, n - first)
             for i in range(rows):
-                _deviations(at(panel, i), X[s], y[s], first + i, whole[s])
+                _deviations(at(panel, i), Xs, ys, first + i, moments)
             add_gram(at(products, s), q, 1.0, at(panel, 0), q, rows, q)
 
 
@@ -297,7 +298,7 @@ def _training_sets(
     room = X_test.shape[1]
     tiny_count = 0
     for s in range(samples):
-        Xs, ys, label = X[s], y[s], labels[s]
+        Xs, ys, label, of_all = X[s], y[s], labels[s], whole[s]
         for f in range(len(folds)):
             b = s * len(folds) + f
             fold = folds[f]
@@ -306,7 +307,7 @@ def _training_sets(
             rank = p
             if tall:
                 set_scaled(at(C, 0), 1.0, at(products, s), q * q)
-                accurate = _downdate(Xs, ys, held, count, centre, whole[s], moments, C, panel)
+                accurate = _downdate(Xs, ys, held, count, centre, of_all, moments, C, panel)
                 if not (accurate and _by_cholesky(C, moments, at(work, 0))):
                     _describe(Xs, ys, label, fold, centre, moments)
                     rank = _by_reflections(Xs, ys, label, fold, m, moments, C, panel, at(work, 0))
@@ -360,7 +361,7 @@ def training_sets(
     tiny = np.empty(len(Z), np.int64)
 
     def products(X: Array, y: Array) -> tuple[Array, Array]:
-        return whole_products(X, y, centre) if tall else (np.empty((0, 0, 0)),) * 2
+        return whole_products(X, y, centre) if tall else (np.empty((len(X), 0, 0)),) * 2
 
     whole = known() if known and tall else products(X, y)
     count = _training_sets(tiny, *whole, X, y, labels, folds, *options, *results)

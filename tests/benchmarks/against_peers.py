@@ -1,5 +1,7 @@
 """The sections that time a peer beside us."""
 
+import os
+
 import numpy as np
 from timing import (
     HERE,
@@ -16,24 +18,30 @@ from timing import (
 
 import hdreg_sim as hd
 
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+
 
 def studies():
+    """The two sides take turns, since a shared machine's speed drifts."""
+
+    def in_r(name, study, count):
+        words = (RSCRIPT, HERE / "peers.R", "study", name, count, 2, *study["estimators"])
+        return float(output(*words)) if RSCRIPT else np.nan
+
     def rows():
         for name, (study, count) in (WORKLOADS | LARGE_WORKLOADS).items():
             through_cli(study, "replicates=2")
-            ours = through_cli(study, "n_jobs=2") / study["replicates"]
-            theirs = (
-                float(
-                    output(RSCRIPT, HERE / "peers.R", "study", name, count, 2, *study["estimators"])
-                )
-                if RSCRIPT
-                else np.nan
-            )
-            yield name, study["replicates"], 1000 * ours, 1000 * theirs, theirs / ours
+            ours, theirs = np.empty((2, ROUNDS))
+            for turn in range(ROUNDS):
+                ours[turn] = 1000 * through_cli(study, "n_jobs=2") / study["replicates"]
+                theirs[turn] = 1000 * in_r(name, study, count)
+            ratios = theirs / ours
+            medians = np.median([ours, theirs, ratios], axis=1)
+            yield name, study["replicates"], *medians, f"{ratios.min():.3g} to {ratios.max():.3g}"
 
     table(
-        "Whole studies, two cores, start-up included",
-        ["Study", "Replicates", "Ours, ms", "R, ms", "Ratio"],
+        f"Whole studies, two cores, start-up included; medians of {ROUNDS}",
+        ["Study", "Replicates", "Ours, ms", "R, ms", "Ratio", "Its range"],
         rows(),
     )
 

@@ -68,7 +68,7 @@ def settled(sample: RoughSample, within_one_se: bool, may_go_on: bool) -> Scores
         scores = Scores.of_folds(sums, rough.fold_sizes)
         with np.errstate(divide="ignore", invalid="ignore"):
             out = np.abs(rough.value[0] / scores.value[0] - 1) / _doubt(sample.slack)
-        seen = float(np.nan_to_num(out, nan=0.0, posinf=np.inf).max())
+        seen = float(np.nan_to_num(out, nan=0.0).max())
         if seen > DISCREDITED:
             return None
 

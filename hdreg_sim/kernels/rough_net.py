@@ -47,13 +47,17 @@ def _extrapolate(now: Fits, before: Fits, pairs: Array, ahead: float) -> None:
     reach, moving = np.float32(ahead), 0
     slope, old = at(now.slope, 0), at(before.slope, 0)
     for pair in pairs:
-        slope[pair], old[pair] = slope[pair] + reach * (slope[pair] - old[pair]), slope[pair]
-        moving |= 1 << (pair % FOLDS)
+        last = slope[pair]
+        slope[pair] += reach * (last - old[pair])
+        old[pair] = last
+        moving |= 1 << (pair % FOLDS)  # a bit for each fold
     for f in range(len(now.residual)):
         own = reach if moving & (1 << f) else np.float32(0.0)
         r, old = at(now.residual, f), at(before.residual, f)
         for i in range(now.residual.shape[1]):
-            r[i], old[i] = r[i] + own * (r[i] - old[i]), r[i]
+            last = r[i]
+            r[i] += own * (last - old[i])
+            old[i] = last
         total = now.total[f]
         now.total[f] += own * (total - before.total[f])
         before.total[f] = total
@@ -63,7 +67,7 @@ def _extrapolate(now: Fits, before: Fits, pairs: Array, ahead: float) -> None:
 def _choose_pairs(state: Descent, folds: Folds, entry: Array, point: int) -> tuple[int, int]:
     """Those that have a slope, or are near their bound. Counts the columns and the pairs.
 
-    `takes_part` comes with the `products`.
+    `state.takes_part` holds the `products` on entry, and is overwritten.
     """
     columns, count, share, found = 0, 0, np.float32(MARGIN), state.takes_part
     for j in range(len(found)):
@@ -81,7 +85,8 @@ def _choose_pairs(state: Descent, folds: Folds, entry: Array, point: int) -> tup
             for f in range(len(folds.start)):
                 state.pairs[count] = j * FOLDS + f
                 count += found[j, f] != 0
-                entry[f, j] = min(entry[f, j], point) if found[j, f] else entry[f, j]
+                if found[j, f]:
+                    entry[f, j] = min(entry[f, j], point)
     return columns, count
 
 

@@ -38,7 +38,7 @@ def dot(x: Pointer, y: Pointer, n: int) -> float:
 
 @stage
 def four_dots(M: Pointer, stride: int, x: Pointer, n: int) -> tuple[float, float, float, float]:
-    """Those of x with four rows, summed as `dot` does from SHORT on. Faster than four."""
+    """x times each of four rows of M, in one loop. For n >= SHORT they equal `dot`'s to the bit."""
     m1, m2, m3 = at(M, stride), at(M, 2 * stride), at(M, 3 * stride)
     s0 = s1 = s2 = s3 = splat(0.0)
     j = 0

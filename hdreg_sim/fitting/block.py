@@ -84,6 +84,7 @@ class Block(Memo):
         return reduce(
             self.X, self.y, labels, folds,
             standardize=standardize, intercept=intercept, products=products,
+            plainly=self.setup.seeds_samples,
         )  # fmt: skip
 
     def full(self, standardize: bool, intercept: bool) -> Training:

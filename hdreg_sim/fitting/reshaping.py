@@ -85,6 +85,7 @@ def _reduced_again(outer: Training, Z: Array, z: Array, kept_rank: Array | int) 
         n=outer.n,
         rank_bound=np.minimum(inner.rank_bound, outer.rank_bound - kept_rank),
         intercept=outer.intercept,
+        plainly=outer.plainly,
         kept=kept_rank,
     )
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import svd
 
-from hdreg_sim.kernels.active import cross_products
 from hdreg_sim.kernels.compiler import EPS, Array
-from hdreg_sim.kernels.lanes import WIDTH, aligned, aligned_zeros
+from hdreg_sim.kernels.gram import cross_products
+from hdreg_sim.kernels.lanes import WIDTH, aligned, aligned_zeros, whole_lanes
 from hdreg_sim.kernels.reduction import ALIASED, training_sets
 from hdreg_sim.kernels.spectrum import spectrum_along
 from hdreg_sim.memo import Memo
@@ -61,6 +61,7 @@ class Training(Memo):
     y_test: Array
     tall: bool
     intercept: bool
+    plainly: bool  # it takes no quicker route: see `Setup.seeds_samples`
     # Of reshaped sets:
     weights: Array | None = None  # (items, p): those of the penalty that scaling has not absorbed
     kept: Array | int = 0  # the rank of the columns that were profiled out
@@ -102,7 +103,7 @@ class Training(Memo):
 
         def compute() -> Array:
             side = self.p if self.p <= 2 * self.Z.shape[1] else 0
-            G = aligned((len(self), side, side))
+            G = aligned((len(self), side, side if side < WIDTH else whole_lanes(side)))
             if side:
                 cross_products(self.Z, self.tall, G)
             return G
@@ -230,7 +231,7 @@ def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
 
 def reduce(
     X: Array, y: Array, labels: Array, folds: Array, *, standardize: bool, intercept: bool,
-    products: Callable[[], tuple[Array, Array]] | None = None,
+    products: Callable[[], tuple[Array, Array]] | None = None, plainly: bool = False,
 ) -> Training:  # fmt: skip
     """The training sets that leave out the rows labelled with each of `folds` in turn."""
     samples, n, p = X.shape
@@ -248,4 +249,6 @@ def reduce(
         Z, z, xy, mean, scale, length, rest, sizes, X_test, y_test,
     )  # fmt: skip
     m, rank = np.ascontiguousarray(sizes.T)
-    return Training(Z, z, xy, mean, scale, length, rest, m, rank, X_test, y_test, tall, intercept)
+    return Training(
+        Z, z, xy, mean, scale, length, rest, m, rank, X_test, y_test, tall, intercept, plainly
+    )

@@ -35,16 +35,16 @@ class Nodewise(Settings):
             raise InputError("the lasso needs 'lam', and the scaled lasso takes 'lam0'")
         return self
 
-    def _slopes(self, others: Training, plainly: bool) -> tuple[Array, Array]:
+    def _slopes(self, others: Training) -> tuple[Array, Array]:
         if self.lam is not None:
-            return lasso_at(others, np.full((len(others), 1), self.lam), plainly)
+            return lasso_at(others, np.full((len(others), 1), self.lam))
         n = others.n[:, None]
         lam0 = self.lam0 or usual_level(others.p) * np.sqrt(2 / n) / 2
         lam = np.empty((len(others), 1))
-        slopes, finished = lasso_at(others, lam, plainly, ratios=n * np.square(lam0))
+        slopes, finished = lasso_at(others, lam, ratios=n * np.square(lam0))
         least = LEAST_PENALTY * 2 * np.abs(others.xy).max(1, keepdims=True)
         if (lam < least).any():
-            again, _ = lasso_at(others, least, plainly)
+            again, _ = lasso_at(others, least)
             np.copyto(slopes, again, where=(lam < least)[:, None])
         return slopes, finished
 
@@ -60,7 +60,7 @@ class Nodewise(Settings):
         zeros = np.zeros(X.shape[:2])
         full = reduce(
             X, zeros, zeros.astype(np.int64), np.array([NO_FOLD]),
-            standardize=standardize, intercept=intercept,
+            standardize=standardize, intercept=intercept, plainly=plainly,
         )  # fmt: skip
         by_column = np.ascontiguousarray(full.standardise(X).mT)
         residuals = np.empty((len(X), len(columns), X.shape[1]))
@@ -69,7 +69,7 @@ class Nodewise(Settings):
             full.Z[:, :, j] = 0.0  # a column of zeros never enters
             others = replace(full, z=column, xy=(column[:, None] @ full.Z)[:, 0])
             others.known["gram"] = np.empty((len(X), 0, 0))  # it would serve just one short path
-            slopes, finished = self._slopes(others, plainly)
+            slopes, finished = self._slopes(others)
             full.Z[:, :, j] = column
             for i, own in enumerate(slopes[:, :, 0]):
                 active = np.flatnonzero(own)

@@ -23,41 +23,54 @@ from hdreg_sim.kernels.vectors import SHORT, add_products, dot, four_dots, rotat
 
 
 @stage
-def _factor_corner(u0: Pointer, stride: int, width: int, ridge: float, floor: float) -> float:
-    """Eliminate within four rows, in their first `width` columns. Returns the least pivot.
-
-    The diagonal is left holding the pivots, and the rows are not yet scaled.
-    """
+def _factor_narrow(u0: Pointer, stride: int, width: int, ridge: float, floor: float) -> float:
+    """Finish up to four rows, from the diagonal on, that are too narrow for lanes."""
     least, size = math.inf, min(width, 4)
     for i in range(size):
         row = at(u0, i * stride)
-        row[i] = pivot = max(row[i] + ridge, floor)
+        pivot = max(row[i] + ridge, floor)
         least = min(least, pivot)
         for below in range(i + 1, size):
             weight = -row[below] / pivot
             for j in range(below, width):
                 u0[below * stride + j] += weight * row[j]
+        row[i] = reciprocal = 1.0 / math.sqrt(pivot)
+        for j in range(i + 1, width):
+            row[j] *= reciprocal
     return least
 
 
 @stage
-def _factor_rest(u0: Pointer, stride: int, width: int) -> None:
-    """The corner's eliminations and the scaling, in the columns from 4 on."""
+def _factor_wide(u0: Pointer, stride: int, width: int, ridge: float, floor: float) -> float:
+    """The same for four wider rows, written out. Row 0 is added a1 times to row 1, and so on."""
     u1, u2, u3 = at(u0, stride), at(u0, 2 * stride), at(u0, 3 * stride)
-    p0, p1, p2, p3, zero = u0[0], u1[1], u2[2], u3[3], splat(0.0)
-    a1, a2, a3 = splat(-u0[1] / p0), splat(-u0[2] / p0), splat(-u0[3] / p0)
-    b2, b3, c3 = splat(-u1[2] / p1), splat(-u1[3] / p1), splat(-u2[3] / p2)
-    d0, d1 = splat(1.0 / math.sqrt(p0)), splat(1.0 / math.sqrt(p1))
-    d2, d3 = splat(1.0 / math.sqrt(p2)), splat(1.0 / math.sqrt(p3))
+    p0 = max(u0[0] + ridge, floor)
+    a1, a2, a3 = -u0[1] / p0, -u0[2] / p0, -u0[3] / p0
+    p1 = max(u1[1] + a1 * u0[1] + ridge, floor)
+    u12, u13 = u1[2] + a1 * u0[2], u1[3] + a1 * u0[3]
+    b2, b3 = -u12 / p1, -u13 / p1
+    p2 = max(u2[2] + a2 * u0[2] + b2 * u12 + ridge, floor)
+    u23 = u2[3] + a2 * u0[3] + b2 * u13
+    c3 = -u23 / p2
+    p3 = max(u3[3] + a3 * u0[3] + b3 * u13 + c3 * u23 + ridge, floor)
+    d0, d1 = 1.0 / math.sqrt(p0), 1.0 / math.sqrt(p1)
+    d2, d3 = 1.0 / math.sqrt(p2), 1.0 / math.sqrt(p3)
+    zero = splat(0.0)
     for j in range(4, width, 8):
         r0 = load_until(u0, j, width)
-        r1 = fma(a1, r0, load_until(u1, j, width))
-        r2 = fma(b2, r1, fma(a2, r0, load_until(u2, j, width)))
-        r3 = fma(c3, r2, fma(b3, r1, fma(a3, r0, load_until(u3, j, width))))
-        store_until(fma(d0, r0, zero), u0, j, width)
-        store_until(fma(d1, r1, zero), u1, j, width)
-        store_until(fma(d2, r2, zero), u2, j, width)
-        store_until(fma(d3, r3, zero), u3, j, width)
+        r1 = fma(splat(a1), r0, load_until(u1, j, width))
+        r2 = fma(splat(b2), r1, fma(splat(a2), r0, load_until(u2, j, width)))
+        r3 = fma(splat(b3), r1, fma(splat(a3), r0, load_until(u3, j, width)))
+        r3 = fma(splat(c3), r2, r3)
+        store_until(fma(splat(d0), r0, zero), u0, j, width)
+        store_until(fma(splat(d1), r1, zero), u1, j, width)
+        store_until(fma(splat(d2), r2, zero), u2, j, width)
+        store_until(fma(splat(d3), r3, zero), u3, j, width)
+    u0[0], u0[1], u0[2], u0[3] = d0, u0[1] * d0, u0[2] * d0, u0[3] * d0
+    u1[1], u1[2], u1[3] = d1, u12 * d1, u13 * d1
+    u2[2], u2[3] = d2, u23 * d2
+    u3[3] = d3
+    return min(min(p0, p1), min(p2, p3))
 
 
 @stage
@@ -72,26 +85,21 @@ def factor_from(
 ) -> float:
     """As `factor`, where the rows before `start` are right already.
 
-    It goes four rows at a time: what the rows above leave of them, their corner, and the rest.
+    It goes four rows at a time: what the rows above leave of them, and then their own pivots.
     """
     least = math.inf
     for first in range(start, k, 4):
-        if first == 0 and k < 4 + SHORT:  # no rows are above, and lanes would only delay the corner
+        if first == 0 and k < 4 + SHORT:  # no rows are above, and lanes would only delay the pivots
             for i in range(min(k, 4)):
                 for j in range(i, k):
                     U[i * stride + j] = A[i * stride + j]
         else:
             add_products(U, A, stride, -1.0, U, stride, first, first, k)
         u0, width = at(U, first * stride + first), k - first
-        corner = width if width < 4 + SHORT else 4
-        least = min(least, _factor_corner(u0, stride, corner, ridge, floor))
-        if corner < width:
-            _factor_rest(u0, stride, width)
-        for i in range(min(width, 4)):
-            row = at(u0, i * stride)
-            row[i] = reciprocal = 1.0 / math.sqrt(row[i])
-            for j in range(i + 1, corner):
-                row[j] *= reciprocal
+        if width < 4 + SHORT:
+            least = min(least, _factor_narrow(u0, stride, width, ridge, floor))
+        else:
+            least = min(least, _factor_wide(u0, stride, width, ridge, floor))
     return least
 
 
@@ -130,9 +138,11 @@ def backward(U: Pointer, stride: int, k: int, x: Pointer) -> None:
     for last in range(k, 0, -4):
         first = max(last - 4, 0)
         if last >= 4 and k - last >= SHORT:
-            s0, s1, s2, s3 = four_dots(at(U, first * stride + last), stride, at(x, last), k - last)
             u0 = at(U, first * stride + first)
             u1, u2, u3 = at(u0, stride), at(u0, 2 * stride), at(u0, 3 * stride)
+            s0, s1, s2, s3 = four_dots(
+                at(u0, 4), at(u1, 4), at(u2, 4), at(u3, 4), at(x, last), k - last
+            )
             z3 = (x[first + 3] - s3) * u3[3]
             z2 = (x[first + 2] - s2 - u2[3] * z3) * u2[2]
             z1 = (x[first + 1] - s1 - u1[2] * z2 - u1[3] * z3) * u1[1]

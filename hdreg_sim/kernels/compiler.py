@@ -107,6 +107,11 @@ def _for_kernels(function: Function, inline: bool) -> Function:
     return cast(Function, _jit(function, _nrt=False, forceinline=inline, no_cpython_wrapper=True))
 
 
+def allocator(function: Function) -> Function:
+    """Called by kernels only, to make their arrays."""
+    return cast(Function, _jit(function, no_cpython_wrapper=True))
+
+
 def helper(function: Function) -> Function:
     """Called by kernels only. It cannot allocate, and so pays for no reference counts."""
     return _for_kernels(function, inline=False)

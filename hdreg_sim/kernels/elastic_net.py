@@ -11,18 +11,19 @@ from hdreg_sim.kernels.vectors import add_gram, clear
 
 
 def elastic_net(
-    Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
+    Z: Array, z: Array, G: Array, xy: Array, length: Array, w: Array, l1: Array, l2: Array,
     coef: Array, finished: Array, plainly: bool,
 ) -> None:  # fmt: skip
     """Slopes at each (l1, l2), l1 falling, into the zeroed `coef`. Points at l1 = 0 stay zero.
 
-    Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy and the weights w of l1
-    (items, p), l1 and l2 (items, points), and coef (items, p, points). A path is not `finished` if
-    rounding leaves any of its points in doubt. The slower method is compiled only when needed.
-    `plainly` forgoes the shortcuts that would move the last bits of a fitted truth.
+    Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy, the columns'
+    `length` and the weights w of l1 (items, p), l1 and l2 (items, points), and coef
+    (items, p, points). A path is not `finished` if rounding leaves any of its points in doubt. The
+    slower method is compiled only when needed. `plainly` forgoes the shortcuts that would move the
+    last bits of a fitted truth.
     """
     solved = np.empty(len(Z), np.int64)
-    elastic_net_by_cholesky(Z, z, G, xy, w, l1, l2, plainly, coef, solved)
+    elastic_net_by_cholesky(Z, z, G, xy, length, w, l1, l2, plainly, coef, solved)
     np.equal(solved, l1.shape[1], out=finished)
     if not finished.all():
         elastic_net_by_qr(Z, z, w, l1, l2, solved, coef, finished)

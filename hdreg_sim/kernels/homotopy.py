@@ -11,11 +11,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.active import add_gram_times, hold
 from hdreg_sim.kernels.cholesky import append, backward, forward, remove
 from hdreg_sim.kernels.compiler import Array, kernel, stage
-from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
-from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
+from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled, workspace
+from hdreg_sim.kernels.watch import (
+    COUNT,
+    Watch,
+    activate,
+    add_gram_times,
+    add_products_with,
+    begin,
+    deactivate,
+    is_due,
+    is_partial,
+    look_again,
+    new_watch,
+    products_with_active,
+)
 
 LAR, LASSO, STAGEWISE, POSITIVE = range(4)  # the last is the lasso with no negative slopes
 FREE, ACTIVE, ALIASED = range(3)
@@ -31,7 +44,6 @@ class Walk(NamedTuple):
     """The state of a path. The k active columns have the places 0 to k - 1."""
 
     U: Array  # (places, places): the Cholesky factor of X_A'X_A
-    held: Array  # (places, rows or 0): see `active.hold`
     active: Array  # (places,): the column in each place
     seen: Array  # (p,): the columns that have ever been active
     state: Array  # (p,): FREE, ACTIVE or ALIASED
@@ -46,6 +58,8 @@ class Walk(NamedTuple):
     rate: Pointer  # what the slope gains as C falls by 1
     correlation: Pointer  # x'r
     decay: Pointer  # what x'r loses as C falls by 1
+    ones: Pointer  # the weights of the penalty
+    residual: Pointer  # by row; kept only while some columns are not watched
     memory: Array  # behind the pointers
 
 
@@ -62,12 +76,14 @@ def _start(walk: Walk, xy: Array, positive: bool) -> float:
 
 
 @stage
-def _admit(walk: Walk, k: int, j: int, sign: float, Z: Array, G: Array) -> bool:
+def _admit(walk: Walk, watch: Watch, k: int, j: int, sign: float, Z: Array, G: Array) -> bool:
     """Put column j in place k, unless it is aliased."""
     column = walk.scratch
-    hold(Z, G, walk.held, walk.active, k, j, column)
+    activate(watch, walk.active, k, j)
+    products_with_active(column, watch, Z, G, walk.active, k)
     if not append(at(walk.U, 0), walk.U.shape[1], k, column, LEAST_PIVOT * column[k]):
         walk.state[j] = ALIASED
+        deactivate(watch, j)
         return False
     walk.state[j] = ACTIVE
     walk.sign[k] = sign
@@ -87,13 +103,15 @@ def _note_seen(seen: Array, count: int, j: int) -> int:
 
 
 @stage
-def _release(walk: Walk, k: int, place: int) -> None:
+def _release(walk: Walk, watch: Watch, k: int, place: int, C: float) -> None:
     """Take the column in this place out of the active set. The later ones move up."""
-    U, held, active, state = walk.U, walk.held, walk.active, walk.state
+    U, active, state = walk.U, walk.active, walk.state
+    deactivate(watch, active[place])
+    if not watch.plainly:
+        walk.correlation[active[place]] = walk.sign[place] * C
     state[active[place]] = FREE
     walk.rate[active[place]] = 0.0
     remove(at(U, 0), U.shape[1], k, place)
-    set_scaled(at(held, place), 1.0, at(held, place + 1), (k - 1 - place) * held.shape[1])
     for later in range(place, k - 1):
         active[later] = active[later + 1]
         walk.sign[later] = walk.sign[later + 1]
@@ -124,7 +142,9 @@ def _aim(walk: Walk, k: int, kind: int) -> int:
 
 
 @stage
-def _next_entry(walk: Walk, k: int, C: float, positive: bool) -> tuple[float, int, float]:
+def _next_entry(
+    walk: Walk, watch: Watch, k: int, C: float, positive: bool
+) -> tuple[float, int, float]:
     """How far C falls until a free column's |x'r| catches up, that column, and its sign."""
     correlation, decay, state = walk.correlation, walk.decay, walk.state
     if k == 0:  # the first entry is due now
@@ -133,7 +153,8 @@ def _next_entry(walk: Walk, k: int, C: float, positive: bool) -> tuple[float, in
             if size >= C > 0 and state[j] == FREE:
                 return 0.0, j, 1.0 if correlation[j] > 0 else -1.0
     step, entering, sign = C, NONE, 0.0
-    for j in range(len(state)):
+    for place in range(watch.tally[COUNT]):
+        j = watch.listed[place]
         ahead = correlation[j] - step * decay[j]
         if (abs(ahead) > C - step) & (state[j] == FREE):  # one branch, which is seldom taken
             side = 1.0 if ahead > 0 else -1.0
@@ -158,6 +179,26 @@ def _next_crossing(walk: Walk, k: int, step: float) -> tuple[float, int]:
             step = -slope / rate
             crossing = i
     return step, crossing
+
+
+@stage
+def _watches_others(walk: Walk, watch: Watch, Z: Array, C: float, step: float) -> bool:
+    """Watch any column that catches up within this step. True if the watched ones have changed.
+
+    |x'r| - C is convex along the step, so it is enough to look at its end.
+    """
+    rows, p = Z.shape
+    end = walk.scratch
+    set_scaled(end, 1.0, walk.residual, rows)
+    add_scaled(end, -step, watch.image, rows)
+    if not is_due(watch, Z, end, C - step):
+        return False
+    look_again(watch, Z, end, walk.ones, C - step)
+    clear(walk.decay, p)
+    add_products_with(walk.decay, 1.0, watch, Z, watch.image)
+    set_scaled(walk.correlation, 1.0, watch.at_anchor, p)
+    add_scaled(walk.correlation, step, walk.decay, p)
+    return True
 
 
 @stage
@@ -209,12 +250,15 @@ def _write_knot(walk: Walk, seen: int, C: float, k: int, row: Pointer) -> None:
 
 @stage
 def _follow(
-    walk: Walk, kind: int, Z: Array, G: Array, xy: Array, rank: int, tss: float, ratios: Array,
-    lam: Array, coef: Array, refit: Array, knots: Array, entries: Array,
+    walk: Walk, watch: Watch, kind: int, Z: Array, z: Pointer, G: Array, xy: Array, length: Pointer,
+    rank: int, tss: float, ratios: Array, lam: Array, coef: Array, refit: Array, knots: Array,
+    entries: Array,
 ) -> bool:  # fmt: skip
     """One item's path, knot by knot. The arrays are the entry point's without their first axis."""
     p = len(xy)
     C = _start(walk, xy, kind == POSITIVE)
+    begin(watch, Z, z, at(xy, 0), length, walk.ones, C)
+    set_scaled(walk.residual, 1.0, z, len(Z) if is_partial(watch) else 0)
     negligible = NEGLIGIBLE * C
     k = seen = point = knot = 0
     rss = tss
@@ -223,17 +267,18 @@ def _follow(
             blocked = _aim(walk, k, kind)
             if blocked == NONE:
                 break
-            _release(walk, k, blocked)
+            _release(walk, watch, k, blocked, C)
             k -= 1
         clear(walk.decay, p)
-        add_gram_times(
-            walk.decay, 1.0, Z, G, walk.held, walk.active, k, walk.direction, walk.scratch
-        )
+        add_gram_times(walk.decay, 1.0, watch, Z, G, walk.active, k, walk.direction)
 
-        step, entering, sign = C, NONE, 0.0
-        if k < rank or k == 0:
-            step, entering, sign = _next_entry(walk, k, C, kind == POSITIVE)
-        step, crossing = _next_crossing(walk, k, step)
+        for attempt in range(2):
+            step, entering, sign = C, NONE, 0.0
+            if k < rank or k == 0:
+                step, entering, sign = _next_entry(walk, watch, k, C, kind == POSITIVE)
+            step, crossing = _next_crossing(walk, k, step)
+            if attempt > 0 or not (is_partial(watch) and _watches_others(walk, watch, Z, C, step)):
+                break
         if C - step <= negligible:
             step = C
             entering = crossing = NONE
@@ -247,6 +292,8 @@ def _follow(
             _write_points(walk, seen, C, lam, first, point, coef, refit)
         add_scaled(walk.slope, step, walk.rate, p)
         add_scaled(walk.correlation, -step, walk.decay, p)
+        if is_partial(watch):
+            add_scaled(walk.residual, -step, watch.image, len(Z))
         C -= step
         if crossing != NONE:
             walk.slope[walk.active[crossing]] = 0.0
@@ -260,9 +307,9 @@ def _follow(
 
         if crossing != NONE:
             if kind in (LASSO, POSITIVE):  # elsewhere it is only a kink in |b|_1
-                _release(walk, k, crossing)
+                _release(walk, watch, k, crossing, C)
                 k -= 1
-        elif entering != NONE and _admit(walk, k, entering, sign, Z, G):
+        elif entering != NONE and _admit(walk, watch, k, entering, sign, Z, G):
             k += 1
             before, seen = seen, _note_seen(walk.seen, seen, entering)
             if len(entries) and seen > before:
@@ -274,8 +321,9 @@ def _follow(
 
 @kernel
 def homotopy(
-    kind: int, Z: Array, G: Array, xy: Array, rank: Array, tss: Array, ratios: Array,
-    lam: Array, coef: Array, refit: Array, knots: Array, entries: Array, finished: Array,
+    kind: int, Z: Array, z: Array, G: Array, xy: Array, length: Array, rank: Array, tss: Array,
+    plainly: bool, ratios: Array, lam: Array, coef: Array, refit: Array, knots: Array,
+    entries: Array, finished: Array,
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
 
@@ -288,10 +336,9 @@ def homotopy(
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1
-    memory = np.empty((9, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
+    memory, watch = workspace(11, max(rows, p) + 1), new_watch(rows, p, G.shape[1] > 0, plainly)
     walk = Walk(
-        U=np.empty((places, places)),
-        held=np.empty((places, 0 if G.shape[1] else rows)),
+        U=workspace(places, places),
         active=np.empty(places, np.int64),
         seen=np.empty(p, np.int64),
         state=np.empty(p, np.int64),
@@ -304,11 +351,15 @@ def homotopy(
         rate=at(memory, 6),
         correlation=at(memory, 7),
         decay=at(memory, 8),
+        ones=at(memory, 9),
+        residual=at(memory, 10),
         memory=memory,
     )
-    clear(at(walk.U, 0), places * places)
+    clear(at(walk.U, 0), walk.U.size)
+    for j in range(p):
+        walk.ones[j] = 1.0
     for b in range(items):
         finished[b] = _follow(
-            walk, kind, Z[b], G[b], xy[b], rank[b], tss[b], ratios[b],
-            lam[b], coef[b], refit[b], knots[b], entries[b],
+            walk, watch, kind, Z[b], at(z, b), G[b], xy[b], at(length, b), rank[b], tss[b],
+            ratios[b], lam[b], coef[b], refit[b], knots[b], entries[b],
         )  # fmt: skip

@@ -179,6 +179,10 @@ def total(_: Any, lanes: Any) -> Any:
     return lanes.number(lanes), build
 
 
+def whole_lanes(n: int) -> int:
+    return math.ceil(n / WIDTH) * WIDTH
+
+
 def aligned(shape: tuple[int, ...], kind: type = np.float64, make: Any = np.empty) -> Any:
     """An array that starts on a cache line, which is as long as the lanes."""
     size, line = math.prod(shape) * np.dtype(kind).itemsize, 8 * WIDTH

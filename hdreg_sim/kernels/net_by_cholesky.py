@@ -11,11 +11,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.active import add_gram_times, hold
 from hdreg_sim.kernels.cholesky import append, backward, factor_from, forward
 from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
-from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
-from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, set_scaled
+from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.vectors import (
+    add_gram,
+    add_scaled,
+    clear,
+    listed_dots,
+    set_scaled,
+    workspace,
+)
+from hdreg_sim.kernels.watch import (
+    COUNT,
+    Watch,
+    activate,
+    add_gram_times,
+    add_products_with,
+    begin,
+    column,
+    deactivate,
+    is_due,
+    is_partial,
+    look_again,
+    new_watch,
+    products_with_active,
+)
 
 NONE = -1
 WHOLESALE_ROUNDS = 6
@@ -34,7 +55,8 @@ class Net(NamedTuple):
 
     S: Array  # (side, side): X_A'X_A, or in the dual form X_A X_A'
     U: Array  # (side, side): the Cholesky factor of S + l2 I
-    held: Array  # (places, rows or 0): see `active.hold`; the dual form begins when it is full
+    watch: Watch
+    places: int  # the dual form begins when they are full
     active: Array  # (p,): the column in each place
     valid: Array  # (1,): how many of the first rows of U are still right
     # By column:
@@ -47,6 +69,7 @@ class Net(NamedTuple):
     # By place, or by row:
     target: Pointer  # the solution for the present set and signs
     signed_sum: Pointer  # X_A s
+    residual: Pointer  # kept only while some columns are not watched
     scratch: Pointer
     memory: Array  # behind the pointers
 
@@ -54,23 +77,21 @@ class Net(NamedTuple):
 @helper
 def _shift_dual(net: Net, Z: Array, j: int, amount: float) -> None:
     """Add column j to X_A X_A' and X_A s (amount 1), or take it out (amount -1)."""
-    rows, column = Z.shape[0], net.scratch
-    for i in range(rows):
-        column[i] = Z[i, j]
-    add_gram(at(net.S, 0), net.S.shape[1], amount, column, rows, 1, rows)
-    add_scaled(net.signed_sum, amount * net.sign[j], column, rows)
+    rows, x = Z.shape[0], column(net.watch, Z, j)
+    add_gram(at(net.S, 0), net.S.shape[1], amount, x, rows, 1, rows)
+    add_scaled(net.signed_sum, amount * net.sign[j], x, rows)
 
 
 @stage
 def _enter(net: Net, k: int, dual: bool, j: int, Z: Array, G: Array) -> bool:
     """Put column j in place k. Returns whether the system is now the dual one."""
     net.sign[j] = net.weight[j] if net.gradient[j] > 0 else -net.weight[j]
-    net.active[k] = j
+    activate(net.watch, net.active, k, j)
     if dual:
         _shift_dual(net, Z, j, 1.0)
         return True
-    if k < len(net.held):
-        hold(Z, G, net.held, net.active, k, j, net.scratch)
+    if k < net.places:
+        products_with_active(net.scratch, net.watch, Z, G, net.active, k)
         for i in range(k + 1):
             net.S[i, k] = net.S[k, i] = net.scratch[i]
         return False
@@ -84,12 +105,11 @@ def _enter(net: Net, k: int, dual: bool, j: int, Z: Array, G: Array) -> bool:
 @helper
 def _leave(net: Net, k: int, dual: bool, place: int, Z: Array) -> None:
     """Remove the column in this place; the last one moves there."""
-    S, held = net.S, net.held
-    j, last = net.active[place], k - 1
+    S, j, last = net.S, net.active[place], k - 1
+    deactivate(net.watch, j)
     if dual:
         _shift_dual(net, Z, j, -1.0)
     else:
-        set_scaled(at(held, place), 1.0, at(held, last), held.shape[1])
         set_scaled(at(S, place), 1.0, at(S, last), k)
         for other in range(k):
             S[other, place] = S[other, last]
@@ -118,22 +138,26 @@ def _start(net: Net, Z: Array, xy: Array) -> tuple[float, float, float]:
 
 
 @stage
-def _guess(net: Net, k: int, dual: bool, reach: float, Z: Array) -> int:
-    """Extrapolate x'r, and drop the slopes that are heading past zero. Returns the new k."""
+def _guess(net: Net, k: int, dual: bool, t: float, reach: float, Z: Array) -> int:
+    """Extrapolate x'r from t, and drop the slopes that are heading past zero. Returns the new k."""
     slope, last_slope = net.slope, net.last_slope
     gradient, last_gradient = net.gradient, net.last_gradient
-    for place in range(k - 1, -1, -1):
-        j = net.active[place]
-        ahead = slope[j] + reach * (slope[j] - last_slope[j])
-        last_slope[j] = slope[j]
-        if ahead * net.sign[j] <= 0:
-            _leave(net, k, dual, place, Z)
-            last_gradient[j] = 0.0
-            k -= 1
     for j in range(Z.shape[1]):
         ahead = gradient[j] + reach * (gradient[j] - last_gradient[j])
         last_gradient[j] = gradient[j]
         gradient[j] = ahead
+    for place in range(k - 1, -1, -1):
+        j = net.active[place]
+        ahead = slope[j] + reach * (slope[j] - last_slope[j])
+        last_slope[j] = slope[j]
+        leaves = ahead * net.sign[j] <= 0
+        if not net.watch.plainly:
+            last_gradient[j] = t * net.sign[j]
+        elif leaves:
+            last_gradient[j] = 0.0
+        if leaves:
+            _leave(net, k, dual, place, Z)
+            k -= 1
     return k
 
 
@@ -171,8 +195,12 @@ def _admit(
     Z: Array, G: Array,
 ) -> tuple[int, bool, bool]:  # fmt: skip
     """Enter every column whose |x'r| is past its bound. Returns k, dual, and whether U is stale."""
-    for j in range(Z.shape[1]):
-        if (abs(net.gradient[j]) > t * net.weight[j] + slack) & (net.sign[j] == 0):
+    watch, place = net.watch, 0
+    while place < watch.tally[COUNT]:
+        j = watch.listed[place]
+        if not abs(net.gradient[j]) > t * net.weight[j] + slack:
+            place += 1
+        else:  # it leaves the list, and the next takes its place
             dual = _enter(net, k, dual, j, Z, G)
             stale = stale or dual
             if not stale:
@@ -195,7 +223,7 @@ def _solve(
 ) -> None:
     """The target slopes for the present set and signs, and x'r there."""
     rows, p = Z.shape
-    target, gradient, active = net.target, net.gradient, net.active
+    target, gradient, active, watch = net.target, net.gradient, net.active, net.watch
     if dual:
         set_scaled(target, ridge, at(z, 0), rows)
         add_scaled(target, t, net.signed_sum, rows)
@@ -206,13 +234,36 @@ def _solve(
     forward(at(net.U, 0), net.U.shape[1], size, target)
     backward(at(net.U, 0), net.U.shape[1], size, target)
     if dual:
+        set_scaled(net.residual, 1.0, target, rows)
         clear(gradient, p)
-        add_rows(gradient, 1.0, target, at(Z, 0), p, rows, p)
+        add_products_with(gradient, 1.0, watch, Z, net.residual)
+        if is_partial(watch):
+            listed_dots(target, watch.copies, active, k, net.residual, rows)
         for i in range(k):
-            target[i] = (gradient[active[i]] - t * net.sign[active[i]]) / ridge
+            pull = target[i] if is_partial(watch) else gradient[active[i]]
+            target[i] = (pull - t * net.sign[active[i]]) / ridge
     elif k < p:
         set_scaled(gradient, 1.0, at(xy, 0), p)
-        add_gram_times(gradient, -1.0, Z, G, net.held, active, k, target, net.scratch)
+        add_gram_times(gradient, -1.0, watch, Z, G, active, k, target)
+        if is_partial(watch):
+            set_scaled(net.residual, 1.0, at(z, 0), rows)
+            add_scaled(net.residual, -1.0, watch.image, rows)
+
+
+@stage
+def _watch_others(net: Net, Z: Array, t: float) -> None:
+    """Watch any column that is past its bound."""
+    watch, p, change = net.watch, Z.shape[1], net.scratch
+    if not (is_partial(watch) and is_due(watch, Z, net.residual, t)):
+        return
+    clear(change, p)  # nothing is known of it in the columns that were not watched
+    for place in range(watch.tally[COUNT]):
+        j = watch.listed[place]
+        change[j] = net.gradient[j] - net.last_gradient[j]
+    look_again(watch, Z, net.residual, net.weight, t)
+    set_scaled(net.gradient, 1.0, watch.at_anchor, p)
+    set_scaled(net.last_gradient, 1.0, watch.at_anchor, p)
+    add_scaled(net.last_gradient, -1.0, change, p)
 
 
 @stage
@@ -236,21 +287,23 @@ def _is_accurate(
     if not (growth < MOST_GROWTH and typical < np.inf):
         return False
     if k < p and slack > TOLERANCE * min(t, ridge * typical):
-        for j in range(p):  # the slack may have kept out a slope of up to slack / l2
-            if abs(net.gradient[j]) > t * net.weight[j] - slack and net.sign[j] == 0:
+        for place in range(net.watch.tally[COUNT]):
+            j = net.watch.listed[place]  # the slack may have kept out a slope of up to slack / l2
+            if abs(net.gradient[j]) > t * net.weight[j] - slack:
                 return False
     return True
 
 
 @stage
 def _trace(
-    net: Net, Z: Array, z: Array, G: Array, xy: Array, l1: Array, l2: Array, plainly: bool,
+    net: Net, Z: Array, z: Array, G: Array, xy: Array, length: Pointer, l1: Array, l2: Array,
     coef: Array,
 ) -> int:  # fmt: skip
     """One item's path. The arrays are the entry point's without their first axis."""
     rows, p = Z.shape
     top, largest, lone_slope = _start(net, Z, xy)
-    slack = SLACK * largest
+    begin(net.watch, Z, at(z, 0), at(xy, 0), length, net.weight, top)
+    slack, plainly = SLACK * largest, net.watch.plainly
     constant_ridge = len(l2) > 1 and l2[0] == l2[-1]
     t = top
     fall = 0.0  # of t, at the last stage
@@ -269,7 +322,7 @@ def _trace(
             new_ridge *= min(new_t / goal, MOST_RIDGE)
         reach = min((t - new_t) / fall, FURTHEST) if fall > 0 else 0.0
         before = k
-        k = _guess(net, k, dual, reach, Z)
+        k = _guess(net, k, dual, t, reach, Z)
         stale = k < before or new_ridge != ridge or dual
         if new_ridge != ridge:
             net.valid[0] = 0
@@ -283,6 +336,8 @@ def _trace(
                 k, signs_hold, reached = _move(net, k, dual, attempt < WHOLESALE_ROUNDS, Z)
                 stale = k < before
             before = k
+            if signs_hold and k < p:
+                _watch_others(net, Z, t)
             if reached and k < p:
                 k, dual, stale = _admit(net, k, dual, stale, t, slack, ridge, Z, G)
             if signs_hold and k == before:
@@ -307,18 +362,19 @@ def _trace(
 
 @kernel
 def elastic_net_by_cholesky(
-    Z: Array, z: Array, G: Array, xy: Array, w: Array, l1: Array, l2: Array,
+    Z: Array, z: Array, G: Array, xy: Array, length: Array, w: Array, l1: Array, l2: Array,
     plainly: bool, coef: Array, solved: Array,
 ) -> None:  # fmt: skip
     """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
     items, rows, p = Z.shape
     places = p if G.shape[1] else min(p, rows + rows // 4)
     side = max(places, rows)
-    memory = np.empty((9, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
+    memory = workspace(10, max(rows, p) + 1)
     net = Net(
-        S=np.empty((side, side)),
-        U=np.empty((side, side)),
-        held=np.empty((places, 0 if G.shape[1] else rows)),
+        S=workspace(side, side),
+        U=workspace(side, side),
+        watch=new_watch(rows, p, G.shape[1] > 0, plainly),
+        places=places,
         active=np.empty(p, np.int64),
         valid=np.zeros(1, np.int64),
         weight=at(memory, 8),
@@ -330,9 +386,10 @@ def elastic_net_by_cholesky(
         target=at(memory, 5),
         signed_sum=at(memory, 6),
         scratch=at(memory, 7),
+        residual=at(memory, 9),
         memory=memory,
     )
-    clear(at(net.S, 0), side * side)
+    clear(at(net.S, 0), net.S.size)
     for b in range(items):
         set_scaled(net.weight, 1.0, at(w, b), p)
-        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], l1[b], l2[b], plainly, coef[b])
+        solved[b] = _trace(net, Z[b], z[b], G[b], xy[b], at(length, b), l1[b], l2[b], coef[b])

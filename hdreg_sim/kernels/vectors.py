@@ -2,9 +2,12 @@
 
 import math
 
-from hdreg_sim.kernels.compiler import Array, helper, stage
+import numpy as np
+
+from hdreg_sim.kernels.compiler import Array, allocator, helper, stage
 from hdreg_sim.kernels.lanes import (
     HAS_AVX512,
+    WIDTH,
     Pointer,
     at,
     fma,
@@ -18,6 +21,16 @@ from hdreg_sim.kernels.lanes import (
 
 SHORT = 4  # below this length, moving data in and out of lanes costs more than it saves
 PANEL_ROWS = 64  # whose products are summed in registers
+
+
+@allocator
+def workspace(rows: int, n: int) -> Array:
+    """(rows, n or more), where each row starts on a cache line. A load across two is slow."""
+    lines = (n + WIDTH - 1) // WIDTH
+    stride = WIDTH * (lines | 1)  # an odd number, so that a column spreads over the whole cache
+    memory = np.empty(rows * stride + WIDTH)
+    first = -np.int64(memory.ctypes.data) % (8 * WIDTH) // 8
+    return memory[first : first + rows * stride].reshape(rows, stride)
 
 
 @helper
@@ -37,18 +50,19 @@ def dot(x: Pointer, y: Pointer, n: int) -> float:
 
 
 @stage
-def four_dots(M: Pointer, stride: int, x: Pointer, n: int) -> tuple[float, float, float, float]:
-    """x times each of four rows of M, in one loop. For n >= SHORT they equal `dot`'s to the bit."""
-    m1, m2, m3 = at(M, stride), at(M, 2 * stride), at(M, 3 * stride)
+def four_dots(
+    m0: Pointer, m1: Pointer, m2: Pointer, m3: Pointer, x: Pointer, n: int
+) -> tuple[float, float, float, float]:
+    """x times each of four vectors, in one loop. For n >= SHORT they equal `dot`'s to the bit."""
     s0 = s1 = s2 = s3 = splat(0.0)
     j = 0
     while j + 8 < n:
         own = load(x, j)
-        s0, s1 = fma(load(M, j), own, s0), fma(load(m1, j), own, s1)
+        s0, s1 = fma(load(m0, j), own, s0), fma(load(m1, j), own, s1)
         s2, s3 = fma(load(m2, j), own, s2), fma(load(m3, j), own, s3)
         j += 8
     own = load_until(x, j, n)
-    s0, s1 = fma(load_until(M, j, n), own, s0), fma(load_until(m1, j, n), own, s1)
+    s0, s1 = fma(load_until(m0, j, n), own, s0), fma(load_until(m1, j, n), own, s1)
     s2, s3 = fma(load_until(m2, j, n), own, s2), fma(load_until(m3, j, n), own, s3)
     return total(s0), total(s1), total(s2), total(s3)
 
@@ -58,9 +72,23 @@ def row_dots(out: Pointer, M: Pointer, stride: int, rows: int, x: Pointer, n: in
     """out = M x."""
     in_fours = 0 if n < SHORT else rows // 4 * 4
     for i in range(0, in_fours, 4):
-        out[i], out[i + 1], out[i + 2], out[i + 3] = four_dots(at(M, i * stride), stride, x, n)
+        m0 = at(M, i * stride)
+        m1, m2, m3 = at(m0, stride), at(m0, 2 * stride), at(m0, 3 * stride)
+        out[i], out[i + 1], out[i + 2], out[i + 3] = four_dots(m0, m1, m2, m3, x, n)
     for i in range(in_fours, rows):
         out[i] = dot(at(M, i * stride), x, n)
+
+
+@helper
+def listed_dots(out: Pointer, M: Array, listed: Array, rows: int, x: Pointer, n: int) -> None:
+    """As `row_dots`, where out[i] goes with the row listed[i]."""
+    in_fours = 0 if n < SHORT else rows // 4 * 4
+    for i in range(0, in_fours, 4):
+        m0, m1 = at(M, listed[i]), at(M, listed[i + 1])
+        m2, m3 = at(M, listed[i + 2]), at(M, listed[i + 3])
+        out[i], out[i + 1], out[i + 2], out[i + 3] = four_dots(m0, m1, m2, m3, x, n)
+    for i in range(in_fours, rows):
+        out[i] = dot(at(M, listed[i]), x, n)
 
 
 @helper

@@ -115,7 +115,7 @@ class ElasticNet(NetLike):
         finished = np.ones(len(training), bool)
         for l1, l2 in zip(np.hsplit(grid[L1], grid.branches), np.hsplit(grid[L2], grid.branches)):
             l1, l2 = np.ascontiguousarray(l1), np.ascontiguousarray(l2)
-            slopes, ended = _branch(training, l1, l2, setup.seeds_samples)
+            slopes, ended = _branch(training, l1, l2)
             parts.append(slopes)
             finished &= ended
         slopes = parts[0] if grid.branches == 1 else np.concatenate(parts, axis=2)
@@ -131,7 +131,7 @@ class ElasticNet(NetLike):
         return LinearPath(training, slopes, df_rule=trace, finished=finished)
 
 
-def _branch(training: Training, l1: Array, l2: Array, plainly: bool) -> tuple[Array, Array]:
+def _branch(training: Training, l1: Array, l2: Array) -> tuple[Array, Array]:
     """Slopes (items, p, points) along falling l1, and whether each item's search ended."""
     if not l2.any():
         if training.weights is None:
@@ -142,8 +142,8 @@ def _branch(training: Training, l1: Array, l2: Array, plainly: bool) -> tuple[Ar
     slopes = np.zeros((len(l1), training.p, l1.shape[1]))
     finished = np.empty(len(l1), bool)
     elastic_net(
-        training.Z, training.z, training.gram, training.xy, training.penalty_weights, l1, l2,
-        slopes, finished, plainly,
+        training.Z, training.z, training.gram, training.xy, training.length,
+        training.penalty_weights, l1, l2, slopes, finished, training.plainly,
     )  # fmt: skip
     if not l1[:, -1].all():
         np.copyto(slopes, ridge_path(training, l2).slopes().mT, where=(l1 == 0)[:, None])

@@ -49,7 +49,8 @@ def follow(
         finished=np.empty(items, bool),
     )
     homotopy(
-        kind, training.Z, training.gram, training.xy, training.rank_bound, training.tss,
+        kind, training.Z, training.z, training.gram, training.xy, training.length,
+        training.rank_bound, training.tss, training.plainly,
         np.empty((items, 0)) if ratios is None else ratios, lam, *found,
     )  # fmt: skip
     if relax:
@@ -68,14 +69,12 @@ def entry_penalties(training: Training, most: int) -> tuple[Array, Array]:
     return penalties, found.finished
 
 
-def lasso_at(
-    training: Training, lam: Array, plainly: bool, ratios: Array | None = None
-) -> tuple[Array, Array]:
+def lasso_at(training: Training, lam: Array, ratios: Array | None = None) -> tuple[Array, Array]:
     """The slopes of `follow`, and whether each was finished.
 
     Unless `plainly`, a single point of a large design is found on some of the columns.
     """
-    if plainly or lam.shape[1] > 1 or training.Z[0].size < MANY_ENTRIES:
+    if training.plainly or lam.shape[1] > 1 or training.Z[0].size < MANY_ENTRIES:
         found = follow(training, LASSO, lam, ratios=ratios)
         return found.slopes, found.finished
     slopes, finished = np.zeros((len(training), training.p, 1)), np.empty(len(training), bool)
@@ -100,7 +99,14 @@ def _on_enough_columns(one: Training, lam: Array, ratios: Array | None) -> tuple
             return np.ones(one.p, bool), follow(one, LASSO, lam, ratios=ratios)
         Z, xy = one.Z.compress(columns, axis=2), one.xy.compress(columns, axis=1)
         rank = np.minimum(one.rank_bound, Z.shape[2])
-        some = replace(one, Z=Z, xy=xy, rank_bound=rank, tall=False)
+        some = replace(
+            one,
+            Z=Z,
+            xy=xy,
+            length=one.length.compress(columns, axis=1),
+            rank_bound=rank,
+            tall=False,
+        )
         found = follow(some, LASSO, lam, ratios=ratios)
         residual = one.z[0] - Z[0] @ found.slopes[0, :, 0]
         pull = np.abs(residual @ one.Z[0])

@@ -39,7 +39,7 @@ class Lasso(NetLike):
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         if self.kind == LASSO:
-            slopes, finished = lasso_at(training, grid[LAM], setup.seeds_samples)
+            slopes, finished = lasso_at(training, grid[LAM])
             return LinearPath(training, slopes, finished=finished)
         found = follow(training, self.kind, grid[LAM])
         return LinearPath(training, found.slopes, finished=found.finished)

@@ -71,7 +71,7 @@ class ScaledLasso(Weighted):
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
         n = training.n[:, None]
         lam = np.empty(grid[LAM0].shape)
-        slopes, finished = lasso_at(training, lam, setup.seeds_samples, n * grid[LAM0] ** 2)
+        slopes, finished = lasso_at(training, lam, n * grid[LAM0] ** 2)
         path = LinearPath(training, slopes, finished=finished)
         path.reached = {LAM: lam, SIGMA: np.sqrt(path.rss() / n), NO_NOISE: lam == 0}
         return path

@@ -131,7 +131,7 @@ def test_threads_compile_once_between_them(capsys):
 def test_kernels_compile_though_numba_is_disabled(folder):
     script = """
 import numba, numpy as np
-from hdreg_sim.kernels.active import cross_products
+from hdreg_sim.kernels.gram import cross_products
 from hdreg_sim.kernels.sampling import normal_draws
 G, draws = np.empty((1, 5, 5)), np.empty(9)
 cross_products(np.ones((1, 3, 5)), False, G)

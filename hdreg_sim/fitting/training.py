@@ -14,6 +14,8 @@ from hdreg_sim.kernels.reduction import ALIASED, training_sets
 from hdreg_sim.kernels.spectrum import spectrum_along
 from hdreg_sim.memo import Memo
 
+OWN_EIGENVECTORS = range(5, 200)  # the sizes at which our kernel finds them sooner than LAPACK
+
 
 @dataclass(frozen=True)
 class Eigenvalues:
@@ -115,19 +117,19 @@ class Training(Memo):
         return self.once("held-out spectrum", self._decompose_for_held_out)
 
     def _decompose_for_held_out(self) -> HeldOutSpectrum:
-        items, rows, held = *self.Z.shape[:2], self.X_test.shape[1]
-        d, B = (
-            np.full((items, rows), np.nan),
-            aligned_zeros((items, rows, (held // WIDTH + 1) * WIDTH)),
-        )
-        if held < rows:  # otherwise U itself is the narrower
-            B[:, :, :held], B[:, :, held] = self.Z @ self.X_test.mT, self.z
-            spectrum_along(self.Z @ self.Z.mT, B, d)
-            each, falling = np.arange(items)[:, None], np.argsort(-d, axis=1, kind="stable")
-            d, B = d[each, falling], B[each, falling]
+        rows, held = self.Z.shape[1], self.X_test.shape[1]
+        if held >= rows:  # U itself is the narrower
+            whole = self.spectrum
+            return HeldOutSpectrum(whole.d, whole.along, whole.rank, self.scores(self.X_test))
+        if self.tall:  # Z'Z = V diag(d) V' is at hand, and Z'U = V sqrt(d)
+            d, along, scores = _along(self.gram, self.xy, self.X_test.mT)
+            root = np.sqrt(np.where(d > 0, d, 1.0))
+            along, scores = along / root, scores * root[:, None]
+        else:
+            d, along, scores = _along(self.Z @ self.Z.mT, self.z, self.Z @ self.X_test.mT)
         rank, delicate = self._rank_and_delicate(d)
         d[np.arange(rows) >= rank[:, None]] = 0.0
-        found = HeldOutSpectrum(d, B[:, :, held].copy(), rank, B[:, :, :held].mT.copy())
+        found = HeldOutSpectrum(d, along, rank, scores)
         if delicate.any():
             some = self.take(delicate)
             whole = some.spectrum
@@ -145,8 +147,12 @@ class Training(Memo):
         return self.once("spectrum", self._decompose)
 
     def _decompose(self) -> Spectrum:
-        d, U = np.linalg.eigh(self.Z @ self.Z.mT)
-        d, U = d[:, ::-1].copy(), U[:, :, ::-1].copy()
+        rows = self.Z.shape[1]
+        if rows in OWN_EIGENVECTORS and not self.plainly:
+            d, _, U = _along(self.Z @ self.Z.mT, self.z, np.eye(rows))
+        else:
+            d, U = np.linalg.eigh(self.Z @ self.Z.mT)
+            d, U = d[:, ::-1].copy(), U[:, :, ::-1].copy()
         rank, delicate = self._rank_and_delicate(d)
         axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
         for item, own in zip(np.flatnonzero(delicate), axes):
@@ -213,6 +219,17 @@ class Training(Memo):
         parts: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
         parts.update({k: v[items] for k, v in parts.items() if isinstance(v, np.ndarray)})
         return Training(**parts)
+
+
+def _along(A: Array, z: Array, B: Array) -> tuple[Array, Array, Array]:
+    """For A = U diag(d) U', with d falling: d, U'z and B'U."""
+    (items, rows), width = z.shape, B.shape[-1]
+    d, both = np.empty((items, rows)), aligned_zeros((items, rows, 16 * (width // 16 + 1)))
+    both[:, :, :width], both[:, :, width] = B, z
+    spectrum_along(A, both, d)
+    each, falling = np.arange(items)[:, None], np.argsort(-d, axis=1, kind="stable")
+    both = both[each, falling]
+    return d[each, falling], both[:, :, width].copy(), both[:, :, :width].mT.copy()
 
 
 def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:

@@ -16,10 +16,10 @@ from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.sandwich import HC, sandwich
 from hdreg_sim.inference.selected_model import as_terms, record_of, refit_on
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.kernels.homotopy import LASSO
-from hdreg_sim.methods.following import follow
+from hdreg_sim.methods.following import lasso_at
 from hdreg_sim.settings import Several, parse
 
+C, GAMMA = 1.1, 0.1  # hdm's defaults, in lam = 2 c sqrt(n) qnorm(1 - gamma / (2 p log n))
 FIRST_COLUMNS = 5  # the most correlated, whose residuals give the first weights
 ROUNDS = 15
 LEAST_WEIGHT = 1e-8  # as a share of the response's sd, where the residuals vanish
@@ -30,7 +30,7 @@ def rigorous_support(full: Training, X: Array, y: Array) -> Array:
     from scipy.special import ndtri
 
     samples, n, p = X.shape
-    lam = np.full((samples, 1), -2 * 1.1 * np.sqrt(n) * ndtri(0.1 / (2 * p * np.log(n))))
+    lam = np.full((samples, 1), -2 * C * np.sqrt(n) * ndtri(GAMMA / (2 * p * np.log(n))))
     Z, centred = full.standardise(X), y - full.mean[:, -1:]
     least = LEAST_WEIGHT * np.sqrt(full.tss / n)[:, None]
     support = np.zeros((samples, p), bool)
@@ -39,7 +39,7 @@ def rigorous_support(full: Training, X: Array, y: Array) -> Array:
         residuals = centred - (Z @ refit_on(full, support)[0][:, :, None])[:, :, 0]
         weights = np.maximum(np.sqrt((residuals[:, None] ** 2 @ Z**2)[:, 0] / n), least)
         weights[weights == 0] = 1.0
-        found = follow(full.rescaled(1 / weights), LASSO, lam).slopes[:, :, 0] != 0
+        found = lasso_at(full.rescaled(1 / weights), lam)[0][:, :, 0] != 0
         if np.array_equal(found, support):
             break
         support = found

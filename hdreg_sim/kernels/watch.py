@@ -26,7 +26,7 @@ from hdreg_sim.kernels.vectors import (
     workspace,
 )
 
-NEAR = 0.7  # a pass leaves out the columns below this share of their bound
+NEAR = 0.75  # a pass leaves out the columns below this share of their bound
 ROUNDING = 1e-9  # a share of the first bound, well above the rounding of x'r
 # A column's product costs about this many times more on its own than in a pass over all.
 DEARER = 2

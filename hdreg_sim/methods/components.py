@@ -8,12 +8,17 @@ from pydantic import model_validator
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K
-from hdreg_sim.fitting.path import LinearPath
+from hdreg_sim.fitting.path import LinearPath, sums_of_squares
 from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Eigenvalues, Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.pls import partial_least_squares
 from hdreg_sim.methods.sized import Sized
+
+# ZZ' costs no more than the passes of PLS over Z, with so many columns a row and no more rows a
+# component.
+WIDE, ROWS_A_COMPONENT = 4, 5
 
 
 def _gain(spectrum: Eigenvalues, k: Array) -> Array:
@@ -56,13 +61,13 @@ class PCR(OnComponents):
         return principal_directions(full)[:most]
 
 
-def _pls_path(training: Training, k: Array) -> tuple[LinearPath, Array]:
-    """The path, and the last item's unit weight vectors as rows."""
-    coef = np.empty((len(k), training.p, k.shape[1]))
-    used = np.empty_like(k)
-    weights = np.empty((min(int(k.max()), *training.Z.shape[1:]), training.p))
-    partial_least_squares(training.Z, training.z, training.rank_bound, k, coef, used, weights)
-    return LinearPath(training, coef, df_rule=used, reached={K: used}), weights[: used[-1, -1]]
+def _pls(Z: Array, z: Array, rank: Array, k: Array) -> tuple[Array, Array, Array]:
+    """The slopes, the components that each used, and the last item's unit weights as rows."""
+    items, rows, p = Z.shape
+    slopes, used = np.empty((items, p, k.shape[1])), np.empty_like(k)
+    weights = np.empty((min(int(k.max()), rows, p), p))
+    partial_least_squares(Z, z, rank, k, slopes, used, weights)
+    return slopes, used, weights[: used[-1, -1]]
 
 
 class PLS(OnComponents):
@@ -78,7 +83,22 @@ class PLS(OnComponents):
         return self
 
     def path(self, training: Training, grid: Grid, setup: Setup) -> LinearPath:
-        return _pls_path(training, grid[K])[0]
+        slopes, used, _ = _pls(training.Z, training.z, training.rank_bound, grid[K])
+        return LinearPath(training, slopes, df_rule=used, reached={K: used})
+
+    def fold_errors(self, split: Split, grid: Grid) -> tuple[Array, Array | None]:
+        """PLS does not change when Z is rotated, so it can work on the singular values alone."""
+        n, p = split.block.setup.n, split.block.setup.p
+        if self.reshapes or p < WIDE * n or n > ROWS_A_COMPONENT * grid[K].max():
+            return super().fold_errors(split, grid)
+        training = split.training(self.standardize, self.intercept)
+        spectrum = training.held_out_spectrum
+        singular = np.sqrt(spectrum.d)[:, :, None]
+        slopes, _, _ = _pls(
+            singular * np.eye(singular.shape[1]), spectrum.along, spectrum.rank, grid[K]
+        )
+        weights = np.divide(slopes, singular, out=np.zeros_like(slopes), where=singular > 0)
+        return sums_of_squares(spectrum.scores, weights, training.y_test), None
 
     def directions(self, full: Training, most: int) -> Array:
-        return _pls_path(full, np.array([[most]]))[1]
+        return _pls(full.Z, full.z, full.rank_bound, np.array([[most]]))[2]

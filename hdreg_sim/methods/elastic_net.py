@@ -40,7 +40,6 @@ class ElasticNet(NetLike):
 
     point_settings = ("lam", "df", "fraction", "l1")
     selects = True
-    slow_from = 40_000  # every point needs a new factorisation
     absorbed_power = 0.5  # that evens out the squares, and leaves the roots to the kernel
 
     @model_validator(mode="after")

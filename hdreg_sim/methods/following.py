@@ -9,7 +9,7 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LASSO, homotopy
 
-MANY_ENTRIES = 100_000  # of a reduced design; from here on, reading it at every knot is slow
+MANY_ENTRIES = 100_000  # of a reduced design; from here on, even a few passes over it are slow
 FIRST_COLUMNS = 64
 NEAR_BOUND = 1e-9  # a share of the largest |x'y|, well above the rounding of x'r
 

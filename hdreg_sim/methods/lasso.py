@@ -26,7 +26,6 @@ class Lasso(NetLike):
 
     selects = True
     kind: ClassVar[int] = LASSO
-    slow_from = 80_000  # every knot reads them all
 
     @property
     def is_lasso(self) -> bool:

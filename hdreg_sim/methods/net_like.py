@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -22,13 +21,12 @@ from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised
 
+SLOW_FROM = 15_000_000  # of min(n, p)^2 p; below it, exact fits cost no more than rough ones
 FEWEST_POINTS = 50  # descent needs short steps
 MOST_ROWS_PER_COLUMN = 8  # it works on the rows, and exact fits on their reduction
 
 
 class NetLike(Penalised):
-    slow_from: ClassVar[int]  # entries of a reduced design, from which rough fits cost much less
-
     def l1_and_l2(self, grid: Grid) -> tuple[Array, Array]:
         raise NotImplementedError
 
@@ -37,7 +35,7 @@ class NetLike(Penalised):
         raise NotImplementedError
 
     def exact_is_slow(self, setup: Setup) -> bool:
-        return min(setup.n, setup.p) * setup.p >= self.slow_from
+        return min(setup.n, setup.p) ** 2 * setup.p >= SLOW_FROM
 
     def goes_roughly(self, setup: Setup) -> bool:
         is_automatic = not self.given(*self.point_settings) and self.points >= FEWEST_POINTS

@@ -13,19 +13,22 @@ from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import COEF, DF, EDGE, LOWER, SE, UPPER
 from hdreg_sim.fitting.implied import with_contrasts
-from hdreg_sim.fitting.least_squares import least_squares, smoother
+from hdreg_sim.fitting.least_squares import least_squares, smoother, whitened
 from hdreg_sim.fitting.record import Field, Status
 from hdreg_sim.fitting.setup import Setup
+from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.interval import Interval
+from hdreg_sim.inference.rare_levels import FEWEST_ROWS, rest_on_few_rows
+from hdreg_sim.inference.variances import functionals
 from hdreg_sim.kernels.compiler import Array
 
 BATCH_NUMBERS = 2**19  # of the resamples that are refitted at once
 PATH_ROWS = 1000  # a tuned refit takes as much memory as so many more rows would
 MAX_NUMBERS = 200_000_000  # resamples x p
 NO_DF = 1e-6  # fewer residual df than this are rounding
-FEWEST_ROWS = 5  # of a rare level: fewer are missing from over 1% of the resamples
 TOO_RARE = Field(
-    "too_rare", warning="has no bootstrap limits for a column that is aliased, or nearly constant"
+    "too_rare",
+    warning=f"has no bootstrap limits for what is aliased, or rests on under {FEWEST_ROWS} rows",
 )
 Refit = Callable[[Array], Array]  # from responses (count, n) to coefficients (count, 1 + p)
 
@@ -188,18 +191,24 @@ class NotesBootstrap(Bootstrap):
 class ByRow(Bootstrap):
     """A bootstrap that learns each slope's variance from the rows that bear on that slope."""
 
+    version = 2
+
     def fields(self, estimator: Estimator, block: Block, estimate: Estimate) -> dict[Field, Array]:
         found = super().fields(estimator, block, estimate)
-        unusual = (np.median(block.X, axis=1, keepdims=True) != block.X).sum(1)
-        lacking = (unusual > 0) & (unusual < FEWEST_ROWS)
+        blank = np.array([rest_on_few_rows(X, block.setup, estimator.intercept) for X in block.X])
         if estimator.is_least_squares:
-            lacking |= np.isnan(least_squares(block.full(True, estimator.intercept)).variance)
-        blank = np.insert(lacking, 0, False, axis=1)
-        if block.setup.contrasts is not None:
-            blank = np.hstack([blank, blank @ (block.setup.contrasts != 0).T])
+            blank |= _aliased(block.full(True, estimator.intercept), block.setup)
         for values in found.values():
             values[blank] = np.nan
-        return found | {TOO_RARE: lacking.any(1)}
+        return found | {TOO_RARE: np.asarray(blank.any(1))}
+
+
+def _aliased(full: Training, setup: Setup) -> Array:
+    """(items, terms): what least squares cannot estimate even from all the rows."""
+    slopes = np.isnan(least_squares(full).variance)
+    on_slopes, _ = functionals(full, setup)  # of the intercept and the contrasts
+    others = np.isnan(whitened(full, on_slopes).sum(2))
+    return np.hstack([others[:, :1], slopes, others[:, 1:]])
 
 
 class WildBootstrap(ByRow):

@@ -29,6 +29,69 @@ def test_a_rare_level_has_no_bootstrap_limits(kind):
     assert "no bootstrap limits" in fit.notes[0]
 
 
+def without_limits(fit):
+    terms = np.array(["intercept", *(name.replace(" ", "") for name in fit.names)])
+    assert np.array_equal(np.isnan(fit.interval.lower), np.isnan(fit.interval.se))
+    return set(terms[np.isnan(fit.interval.lower)])
+
+
+def layout(**sizes):
+    """The name of each cell is its level of A, then its level of B."""
+    cells = np.repeat(list(sizes), list(sizes.values()))
+    x, y = np.random.default_rng(1).normal(size=(2, len(cells)))
+    return pd.DataFrame({"A": [c[0] for c in cells], "B": [c[-1] for c in cells], "x": x, "y": y})
+
+
+@pytest.mark.parametrize("kind", ["bootstrap_pairs", "bootstrap_wild"])
+@pytest.mark.parametrize(
+    ("sizes", "formula", "expected"),
+    [
+        ({"a": 2, "b": 20, "c": 20}, "A + x", "intercept A[T.b] A[T.c]"),
+        ({"a": 20, "b": 4, "c": 20}, "A + x", "A[T.b]"),
+        ({"a": 5, "b": 5, "c": 20}, "A + x", ""),
+        ({"a": 2, "b": 20}, "A + x", "intercept A[T.b]"),
+        ({"a": 4, "b": 4}, "A", "intercept A[T.b]"),
+        ({"a": 2, "b": 20}, "A - 1", "A[a]"),
+        ({"a": 20, "b": 2}, "C(A, contr.sum) + x", "intercept C(A,contr.sum)[S.a]"),
+        ({"a": 3, "b": 20}, "A * x", "intercept A[T.b] x A[T.b]:x"),
+        ({"a": 3, "b": 20}, "x + A:x", "x A[T.b]:x"),
+        ({"au": 2, "av": 9, "bu": 9, "bv": 9}, "A * B", "intercept A[T.b] B[T.v] A[T.b]:B[T.v]"),
+        ({"au": 9, "av": 2, "bu": 9, "bv": 9}, "A * B", "B[T.v] A[T.b]:B[T.v]"),
+        ({"au": 2, "av": 9, "bu": 9, "bv": 9}, "A + B", ""),
+    ],
+)
+def test_what_rests_on_a_rare_level_has_no_bootstrap_limits(kind, sizes, formula, expected):
+    interval = {"kind": kind, "resamples": 19}
+    fit = hd.fit(layout(**sizes), f"y ~ {formula}", interval=interval)
+    assert without_limits(fit) == set(expected.split())
+    assert any("no bootstrap limits" in note for note in fit.notes) == bool(expected)
+
+
+@pytest.mark.parametrize("others", [1, 60])
+def test_a_rare_reference_is_found_among_bare_indicators(others):
+    X, y = sample(42, others)
+    indicators = np.repeat(np.eye(3)[:, 1:], [2, 20, 20], axis=0)
+    interval = {"kind": "bootstrap_wild", "resamples": 19}
+    fit = hd.fit(np.hstack([indicators, X]), y, "ridge", lam=1, interval=interval)
+    assert without_limits(fit) == {"intercept", "x1", "x2"}
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_contrast_that_avoids_the_rare_reference_keeps_its_limits(rows, tmp_path):
+    study = {
+        "dgp": {"design": {"kind": "one_way", "sizes": [rows, 20, 20]}, "beta": 1},
+        "estimators": {"ols": {"interval": {"kind": "bootstrap_pairs", "resamples": 19}}},
+        "contrasts": {"gap": {"A2": 1, "A3": -1}, "total": {"A2": 1, "A3": 1}},
+        "metrics": ["width"],
+        "replicates": 3,
+        "backend": "sequential",
+        "report": False,
+    }
+    summary = hd.run(study, out=tmp_path / "out").summary
+    with_limits = set(summary[summary.metric == "width"].dropna(subset="value").term)
+    assert with_limits == {"gap"}
+
+
 def test_clustered_hc3_is_the_jackknife_over_groups():
     X, y = sample(36, 2)
     data = pd.DataFrame(X, columns=["a", "b"]).assign(y=y, unit=np.arange(36) // 4)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -29,6 +30,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Size = Annotated[int, Field(ge=0, le=10**9)]
+
+
+def _not_zero(n_jobs: int) -> int:
+    if n_jobs == 0:
+        raise InputError("must not be 0; leave it out to use all cores")
+    return n_jobs
+
+
+Jobs = Annotated[int, AfterValidator(_not_zero)]
 
 
 def as_list(value: Any) -> Any:

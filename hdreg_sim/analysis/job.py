@@ -21,7 +21,7 @@ from hdreg_sim.errors import InputError
 from hdreg_sim.estimators.catalogue import longhand
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.settings import parse, refuse_ignored
+from hdreg_sim.settings import Jobs, parse, refuse_ignored
 from hdreg_sim.streams import Streams
 from hdreg_sim.study.builder import Builder
 from hdreg_sim.study.contrasts import contrast_matrix
@@ -43,7 +43,7 @@ class AnalysisSettings(Source):
     # Standardise over training and test rows first. Only to reproduce tables that did so.
     scale: Literal["all_rows"] | None = None
     units: Literal["original", "standardized"] = "original"  # of the table that is printed
-    n_jobs: int | None = None
+    n_jobs: Jobs | None = None
     report: bool = True
 
 

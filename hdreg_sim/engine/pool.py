@@ -47,7 +47,9 @@ class Pool:
 def worker_count(n_jobs: int | None) -> int:
     """As joblib counts, but never more than the cores: more would only take memory."""
     cores = joblib.cpu_count()
-    wanted = n_jobs if n_jobs and n_jobs > 0 else cores + 1 + (n_jobs or -1)
+    if n_jobs is None:
+        return cores
+    wanted = cores + 1 + n_jobs if n_jobs < 0 else n_jobs  # -1 is all, and -2 all but one
     return max(1, min(wanted, cores))
 
 

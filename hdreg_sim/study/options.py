@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hdreg_sim.data.source import Name
 from hdreg_sim.errors import InputError
-from hdreg_sim.settings import Count, named
+from hdreg_sim.settings import Count, Jobs, named
 from hdreg_sim.study.presentation import Presentation
 
 BACKENDS = {
@@ -21,7 +21,7 @@ BACKENDS = {
 class Options(Presentation):
     name: Annotated[Name, Field(max_length=100)]
     question: str | None = None
-    n_jobs: int | None = None
+    n_jobs: Jobs | None = None
     backend: Annotated[str, BeforeValidator(lambda name: named("backend", name, BACKENDS))] = "auto"
     scheduler: str | None = None
     block_size: Count | None = None
@@ -29,8 +29,6 @@ class Options(Presentation):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.n_jobs == 0:
-            raise InputError("n_jobs: must not be 0; leave it out to use all cores")
         if self.scheduler and self.backend not in ("auto", "dask"):
             raise InputError("scheduler: needs backend=dask")
         return self

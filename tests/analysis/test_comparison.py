@@ -33,6 +33,15 @@ def test_groups_stay_together_in_inner_and_outer_folds():
         hd.fit(data, "y", "ridge", group="specimen", folds=21)
 
 
+def test_no_cores_is_refused_before_any_work(tmp_path):
+    out = tmp_path / "out"
+    with pytest.raises(hd.InputError, match="n_jobs: must not be 0"):
+        compare(frame(20, 2), n_jobs=0, out=out)
+    with pytest.raises(hd.InputError, match="n_jobs: must not be 0"):
+        hd.run("collinear", ["hydra.launcher.n_jobs=0"], out=out)
+    assert not out.exists()
+
+
 def test_the_printed_result_is_whole():
     data = frame(41, 3).assign(y=lambda own: np.exp(own.y))
     data.loc[3, "v0"] = np.nan

@@ -30,6 +30,7 @@ from hdreg_sim.fitting.record import STATUS_NAMES, Averaged, Axis, Record, Statu
 from hdreg_sim.fitting.search import Scores
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.inference.full_model import FullModel
+from hdreg_sim.inference.multi_split import MultiSplit
 from hdreg_sim.kernels.compiler import Array
 
 ROWS_AS_INDEPENDENT = (
@@ -56,7 +57,7 @@ class Limits:
     upper: Array
     se: Array
     p_value: Array  # two-sided, for "this term is 0"
-    p_adjusted: Array  # over the slopes, by the estimator's `adjust`
+    p_adjusted: Array  # over the slopes, by the estimator's `adjust`; NaN without one
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class CoefficientPath:
 class Fit:
     """Coefficients in the original units, with the tuning that gave them.
 
-    `coef`, `intercept`, `selected`, `sigma`, `lam`, `alpha`, `gamma`, `k`, `df` and `edge` are None
-    where the estimator has none. `fields` has everything that it recorded, by name.
+    `sigma`, `lam`, `alpha`, `gamma`, `k` and `df` are None where the estimator has none. Without
+    coefficients, `coef` and `intercept` are NaN. `fields` has everything that it recorded, by name.
     """
 
     def __init__(
@@ -175,7 +176,8 @@ class Fit:
         if SE_DF in record and record[SE_DF][0] == 0:
             return None
         blank = np.full(len(self._terms), np.nan)
-        fields = (LOWER, UPPER, SE, P_VALUE, P_ADJUSTED if P_ADJUSTED in record else P_VALUE)
+        adjusted_already = isinstance(self.estimator, MultiSplit) and not procedure.replaces_own
+        fields = (LOWER, UPPER, SE, P_VALUE, P_VALUE if adjusted_already else P_ADJUSTED)
         found = (record[own][0] if own in record else blank for own in fields)
         return Limits(procedure.kind, procedure.level, *found)
 

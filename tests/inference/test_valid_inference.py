@@ -49,6 +49,16 @@ def test_the_textbook_debiased_lasso_is_hdi_s(name):
         assert list(fit.selected) == [p <= 0.05 for p in p_values]
 
 
+def test_only_adjusted_p_values_are_called_so():
+    X, y = sample(40, 4)
+    raw = hd.fit(X, y).interval
+    assert np.isfinite(raw.p_value).all() and np.isnan(raw.p_adjusted).all()
+    by_bonferroni = hd.fit(X, y, adjust="bonferroni").interval
+    close(by_bonferroni.p_adjusted[1:], np.minimum(4 * raw.p_value[1:], 1))
+    by_splits = hd.fit(X, y, "multi_split", splits=4).interval
+    close(by_splits.p_adjusted[1:], by_splits.p_value[1:])
+
+
 @pytest.mark.parametrize("name", MODERN)
 def test_selective_intervals_are_r_s(name):
     X, y, expected, _ = modern(name, "selective")

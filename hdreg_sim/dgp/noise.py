@@ -45,8 +45,10 @@ class Noise(Part):
 
     def variance(self, signal: Array) -> Array:
         """sigma^2, given the variance of x'beta."""
-        if ratio := self.snr or (self.r2 and self.r2 / (1 - self.r2)):
-            return signal / ratio
+        if self.snr:
+            return signal / self.snr
+        if self.r2:
+            return signal / (self.r2 / (1 - self.r2))
         return np.full(len(signal), 1.0 if self.sd is None else self.sd**2)
 
     def draw(self, rng: Generator, shape: tuple[int, int]) -> Array:

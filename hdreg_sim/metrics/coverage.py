@@ -103,7 +103,7 @@ def model_se(draws: Draws) -> Iterator[Measure]:
     count = draws.first[SE].shape[1]
     terms = draws.terms[:count]
     claimed = draws.mean(lambda chunk: chunk[SE] ** 2)
-    yield Measure("model_se", terms, root(claimed), 2, draws.interval)
+    yield Measure("model_se", terms, root(claimed), moment=2, note=draws.interval)
 
     mean = split.mean_error(draws).value[:, :count, None]
     variance = split.by_term(draws).variance.value[:, :count]
@@ -114,4 +114,4 @@ def model_se(draws: Draws) -> Iterator[Measure]:
         return chunk[SE] ** 2 / claimed.value[..., None] - squares / variance[..., None]
 
     mcse = ratio / 2 * draws.mean(influence).mcse
-    yield Measure("se_ratio", terms, WithError(ratio, mcse), 2, draws.interval)
+    yield Measure("se_ratio", terms, WithError(ratio, mcse), moment=2, note=draws.interval)

@@ -45,7 +45,9 @@ def bias(draws: Draws) -> Iterator[Measure]:
 @metric()
 def bias2(draws: Draws) -> Iterator[Measure]:
     """The squared bias less variance / replicates, so that mse = bias2 + variance."""
-    yield Measure("bias2", _terms(draws), _parts(draws).squared_bias, 1, draws.note_on_bias)
+    yield Measure(
+        "bias2", _terms(draws), _parts(draws).squared_bias, moment=1, note=draws.note_on_bias
+    )
 
 
 @metric(loss=True)

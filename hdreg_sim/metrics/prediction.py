@@ -30,7 +30,7 @@ def risk(draws: Draws) -> Iterator[Measure]:
     """E(yhat - E y)^2 at a new x, with its split into risk_bias2 and risk_variance."""
     yield Measure("risk", [ALL], draws.mean_of(LOSS), moment=2)
     if parts := _parts(draws, draws.out_of_sample):
-        yield Measure("risk_bias2", [ALL], parts.squared_bias, 1, draws.note_on_bias)
+        yield Measure("risk_bias2", [ALL], parts.squared_bias, moment=1, note=draws.note_on_bias)
         yield Measure("risk_variance", [ALL], parts.variance, moment=2)
 
 
@@ -45,10 +45,10 @@ def risk(draws: Draws) -> Iterator[Measure]:
 )
 def in_sample_risk(draws: Draws) -> Iterator[Measure]:
     """The same at the sample's own rows; split too when the design is fixed."""
-    yield Measure("in_sample_risk", [ALL], draws.mean_of(IN_SAMPLE_LOSS), 2, in_sample=True)
+    yield Measure("in_sample_risk", [ALL], draws.mean_of(IN_SAMPLE_LOSS), moment=2, in_sample=True)
     if parts := _parts(draws, draws.in_sample):
-        yield Measure("in_sample_risk_bias2", [ALL], parts.squared_bias, 1, in_sample=True)
-        yield Measure("in_sample_risk_variance", [ALL], parts.variance, 2, in_sample=True)
+        yield Measure("in_sample_risk_bias2", [ALL], parts.squared_bias, moment=1, in_sample=True)
+        yield Measure("in_sample_risk_variance", [ALL], parts.variance, moment=2, in_sample=True)
 
 
 @metric(headline=True, loss=True)

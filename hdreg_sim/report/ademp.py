@@ -4,6 +4,7 @@ Anything can differ between scenarios, so each sentence is written for one scena
 is limited to those of which it is true.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -88,7 +89,8 @@ def _with_defaults(settings: dict[str, Any], kind: type[Part] | None) -> dict[st
         settings.get(name) is not None for name in getattr(kind, "scales", ())
     )
     if issubclass(kind, Noise) and not has_scale:
-        return {**usual, **settings, "scale" if settings.get("df", 3) <= 2 else "sd": 1}
+        has_variance = settings.get("df", math.inf) > 2
+        return {**usual, **settings, "sd" if has_variance else "scale": 1}
     return usual | settings
 
 

@@ -56,7 +56,9 @@ def _sums_of_squares(
         codes = _codes(rows, [key for factor in effect for key in factor])
         means = (np.bincount(codes, left) / np.bincount(codes))[codes]
         left = left - means
-        df[effect] = max(int(codes.max()) - sum(df.get((own,), 0) for own in effect), 0)
+        cells = int(codes.max()) + 1
+        of_main_effects = sum(df.get((factor,), 0) for factor in effect)
+        df[effect] = max(cells - 1 - of_main_effects, 0)
         yield effect, float(means @ means), df[effect]
 
 
@@ -104,7 +106,8 @@ def effects(
     groups: dict[str, list[Row]] = {}
     for row in summary:
         metric, pooled = row["metric"], row["term"] == ALL
-        if metric in asked and np.isfinite(row["value"]) and declared(metric).by_truth != pooled:
+        wanted = not pooled if declared(metric).by_truth else pooled
+        if wanted and metric in asked and np.isfinite(row["value"]):
             groups.setdefault(metric if pooled else f"{metric} ({row['term']})", []).append(row)
     pairs: dict[str, list[Row]] = {}
     for row in comparisons:

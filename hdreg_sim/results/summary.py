@@ -223,7 +223,9 @@ class _Summary:
         overall = self.entry.overall_terms
         shown = slice(None)
         if stored.about.keeps_path and self.entry.p > FEW_TERMS:
-            shown = slice(len(measure.terms) - sum(t in overall for t in measure.terms[-2:]), None)
+            # The overall terms come last, and a measure has at most two.
+            count = sum(term in overall for term in measure.terms[-2:])
+            shown = slice(len(measure.terms) - count, None)
         values, errors = (
             measure.found.value[i, shown].tolist(),
             measure.found.mcse[i, shown].tolist(),

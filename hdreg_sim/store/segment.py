@@ -206,7 +206,7 @@ def describe(name: str, data: bytes) -> Segment | None:
     else:
         about["fields"] = {
             column: Field(
-                column, Axis(own["axis"]), Averaged(own["averaged"]), False, own["warning"]
+                column, Axis(own["axis"]), Averaged(own["averaged"]), warning=own["warning"]
             )
             for column, own in about["fields"].items()
         }

@@ -166,7 +166,9 @@ def load_study(
 ) -> Study:
     found = composed(source, overrides, config_dir=config_dir)
     config = found.config
-    check_digests(config.pop(DIGESTS, {}), found.folder, "dgp" in repr(overrides))
+    # Loose on purpose, as sweeps and cases can name a file too. A missing one still fails below.
+    may_name_a_file = "dgp" in repr(overrides)
+    check_digests(config.pop(DIGESTS, {}), found.folder, may_name_a_file)
     for key in config.keys() - {*OPTIONS, *SETTINGS, VARS}:
         raise unknown("key", key, [*OPTIONS, *SETTINGS, VARS, "sweep", "cases"])
     points = list(found.axes.points(config))

@@ -111,8 +111,9 @@ class View(Settings):
 
     def choices(self, offer: Offer) -> dict[str, Sequence[str]]:
         """What each setting may name."""
-        keys = [*DIMENSIONS, *offer.levels]
-        return {"rows": keys, "columns": keys, "estimators": offer.estimators, "where": keys[3:]}
+        swept = list(offer.levels)
+        keys = [*DIMENSIONS, *swept]
+        return {"rows": keys, "columns": keys, "estimators": offer.estimators, "where": swept}
 
     def missing(self, offer: Offer) -> Iterator[Missing]:
         for setting, known in self.choices(offer).items():

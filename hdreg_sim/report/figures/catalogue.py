@@ -24,7 +24,7 @@ DRAW: dict[str, Callable[[Canvas], Picture]] = {
     "zip": zips.zips,
 }
 USUAL_PANELS = 60  # in a figure that was not asked for
-PANELS_IN_ALL = 130  # once so many are drawn, no more sweeps of other metrics are
+MOST_BEFORE_SWEEP = 70  # panels; past these, no further sweep is drawn
 
 
 def draw(canvas: Canvas) -> Picture:
@@ -61,7 +61,7 @@ class StudyFigures:
 
     def _usual(self, plots: Iterable[usual.Named]) -> Iterator[Picture]:
         for name, plot in plots:
-            if name.startswith("sweep") and self.panels > PANELS_IN_ALL - USUAL_PANELS:
+            if name.startswith("sweep") and self.panels > MOST_BEFORE_SWEEP:
                 continue
             try:
                 picture = draw(Canvas(name, plot, self.findings, self.labels, USUAL_PANELS))
@@ -77,9 +77,8 @@ class StudyFigures:
     def _opening(self) -> Iterator[Picture]:
         yield from shares(self.findings, self.labels)
         own_kinds = {plot.kind for plot in self.findings.shown.figures.values()}
-        yield from self._usual(
-            own for own in usual.overview(self.findings) if own[0] not in own_kinds
-        )
+        overview = usual.overview(self.findings)
+        yield from self._usual((kind, plot) for kind, plot in overview if kind not in own_kinds)
 
     def _others(self) -> Iterator[Picture]:
         findings, palette = self.findings, Palette(self.findings.offer.estimators)

@@ -28,7 +28,7 @@ def intervals(canvas: Canvas, about: Row, term: str) -> list[Row]:
         return []
     target = chunk.fields.get(TARGET, chunk.truth)[0, j]
     lower, upper = chunk[LOWER][0, j] - target, chunk[UPPER][0, j] - target
-    kept = np.flatnonzero(~np.isnan(lower + 0 * np.sign(upper)))[:MOST_INTERVALS]
+    kept = np.flatnonzero(~(np.isnan(lower) | np.isnan(upper)))[:MOST_INTERVALS]
     lower, upper = lower[kept], upper[kept]
     # In half widths, so that those above 1 miss. An interval that is a point has 0 or infinity.
     with np.errstate(divide="ignore", invalid="ignore"):

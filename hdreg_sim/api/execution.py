@@ -27,11 +27,11 @@ from hdreg_sim.results.results import read_plan, scenario_text
 from hdreg_sim.results.rows import TABLES
 from hdreg_sim.settings import digest
 from hdreg_sim.store.folder import claimed, command_line, new_folder, set_older_format_aside
+from hdreg_sim.store.kept_code import as_seen_from, keep_sources
 from hdreg_sim.store.ledger import Ledger
 from hdreg_sim.store.manifest import checked_streams, environment, find_manifest, write_manifest
 from hdreg_sim.store.segment import FORMAT
 from hdreg_sim.store.shelf import FITS, Shelf, Store
-from hdreg_sim.store.sources import as_seen_from, keep_sources
 from hdreg_sim.study.definition import Study
 
 Folder = str | os.PathLike[str]

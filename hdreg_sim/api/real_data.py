@@ -8,7 +8,7 @@ from typing import Any
 
 from hdreg_sim.analysis.fitted_model import Fit
 from hdreg_sim.analysis.job import Analysis, AnalysisSettings, Outcome
-from hdreg_sim.config.compose import Composed, composed, plain
+from hdreg_sim.config.compose import Composed, as_yaml_values, composed
 from hdreg_sim.config.groups import options
 from hdreg_sim.config.references import resolved
 from hdreg_sim.config.yaml_file import as_yaml
@@ -20,9 +20,9 @@ from hdreg_sim.report.table import Table
 from hdreg_sim.results.csv_files import as_csv, read_frame
 from hdreg_sim.settings import parse
 from hdreg_sim.store.folder import claimed, command_line, new_folder
+from hdreg_sim.store.kept_code import as_seen_from, keep_sources, relative
 from hdreg_sim.store.ledger import Ledger
 from hdreg_sim.store.manifest import find_manifest, read_manifest, write_manifest
-from hdreg_sim.store.sources import as_seen_from, keep_sources, relative
 from hdreg_sim.study.builder import Builder
 
 FILES = ("file", "test_file", "predict_file")
@@ -122,7 +122,7 @@ def configure(
     if not is_path and "file" not in frames:
         raise InputError("data must be a data frame or the name of a file")
     given.update({key: os.path.abspath(given[key]) for key in FILES if given.get(key)})
-    found = composed(data if is_config else {}, overrides, "fit", plain(given))
+    found = composed(data if is_config else {}, overrides, "fit", as_yaml_values(given))
     if found.axes.as_config():
         raise InputError(
             "a fit cannot sweep. For a grid, write a list, as in estimators.ridge.lam=[1,10]"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hdreg_sim.config.compose import plain
+from hdreg_sim.config.compose import as_yaml_values
 from hdreg_sim.config.editing import Editor
 from hdreg_sim.config.groups import Library
 from hdreg_sim.config.keys import delete, look_up
@@ -28,7 +28,7 @@ def changed(
     """The figure named `afresh` keeps none of its settings. What is changed must be on offer."""
     config, editor = findings.shown.as_config(), Editor(Library(findings.results.folder))
     config["figures"].pop(afresh, None)
-    settings = plain(settings)
+    settings = as_yaml_values(settings)
     if layout := {key: settings.pop(key) for key in list(settings) if key not in KEYS}:
         placing = ("rows", "columns", "metrics", "terms")
         config["table"] = {key: own for key, own in config["table"].items() if key not in placing}

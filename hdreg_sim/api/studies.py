@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hdreg_sim.api.execution import ESTIMATES, Folder, execute
 from hdreg_sim.api.restyling import changed, keep
-from hdreg_sim.config.compose import StudySource, plain
+from hdreg_sim.config.compose import StudySource, as_yaml_values
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.files import PARTIAL
 from hdreg_sim.fitting.blas import one_thread
@@ -91,7 +91,7 @@ class StudyResults(Results):
             figures = usual.every(self.findings) | own
         if name is not None and name not in figures:
             raise unknown("figure", name, figures)
-        settings = plain(settings)
+        settings = as_yaml_values(settings)
         labels = settings.pop("labels", {})
         plot = (figures[name].compact() if name else {}) | settings
         shown = changed(self.findings, (), {"labels": labels, "figures": {"plot": plot}}, "plot")

@@ -36,10 +36,10 @@ def _present(results: Any) -> None:
         _say(*results.notes)
     else:
         from hdreg_sim.report.console import study_tables
-        from hdreg_sim.report.text import plain
+        from hdreg_sim.report.text import as_plain_text
 
         _show(study_tables(results.findings))
-        _say(*map(plain, few(results.findings.notices(), 8)))
+        _say(*map(as_plain_text, few(results.findings.notices(), 8)))
     names = [
         name
         for name in ("report.html", "summary.csv", "coefficients.csv")
@@ -133,7 +133,7 @@ def _print_config(study: Any, resolve: bool, key: str | None) -> None:
     from hdreg_sim.config.keys import look_up
     from hdreg_sim.config.references import has_reference, put
     from hdreg_sim.config.yaml_file import as_yaml
-    from hdreg_sim.store.sources import as_seen_from
+    from hdreg_sim.store.kept_code import as_seen_from
 
     sources = study.code_folder if study.sources else None
     config = study.config | as_seen_from(Path.cwd(), study.data_folder, sources)

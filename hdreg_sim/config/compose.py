@@ -37,7 +37,7 @@ class Composed:
     is_overridden: bool
 
 
-def plain(value: Any) -> Any:
+def as_yaml_values(value: Any) -> Any:
     """Python values as YAML would give them: lists for arrays, names for classes and functions."""
 
     def convert(item: Any) -> Any:
@@ -62,7 +62,7 @@ def _read(file: Path) -> Config:
 
 def _open(source: StudySource, group: str, config_dir: Path | None) -> tuple[Config, Path]:
     if isinstance(source, Mapping):
-        return {"name": group, **plain(source)}, Path.cwd()
+        return {"name": group, **as_yaml_values(source)}, Path.cwd()
     path, bundled = Path(source), options(group)
     places = [(path, path.parent)]  # each with the folder of its groups
     if config_dir:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdreg_sim.data import screening
+from hdreg_sim.data import identifiers
 from hdreg_sim.data.columns import Array, DataTable
 from hdreg_sim.data.dates import DURATION
 from hdreg_sim.data.source import Source
@@ -44,7 +44,7 @@ class Dataset:
         self._choose_columns(table)
         columns = self._read(table, response=True)
         numbers = [values for values in columns.values() if values.dtype == float]
-        self.cautions += screening.totals_notes(table, numbers)
+        self.cautions += identifiers.totals_notes(table, numbers)
         training = self._training_rows(table)
         if source.group:
             group = table.find(source.group)
@@ -75,7 +75,7 @@ class Dataset:
         self.outputs = [table.find(source.response)] if source.response else []
         aside = excluded.union(roles, self.outputs)
         offered = [name for name in table.columns if name not in aside]
-        idle = {n for n in offered if n not in declared and screening.carries_nothing(table, n)}
+        idle = {n for n in offered if n not in declared and identifiers.carries_nothing(table, n)}
         self.inputs = [name for name in offered if name not in idle]
         if source.formula:
             from hdreg_sim.data.formula import Model
@@ -92,7 +92,9 @@ class Dataset:
         if not self.inputs:
             raise InputError(f"{table.source} has no column left to predict from")
         if not source.group:
-            self.cautions += screening.identifier_notes(table, {*self.inputs}, excluded | declared)
+            self.cautions += identifiers.identifier_notes(
+                table, {*self.inputs}, excluded | declared
+            )
         self.variables = {
             name: Variable(table, name, name in declared, source.na_level)
             for name in self.inputs + self.outputs

@@ -88,10 +88,10 @@ class Bootstrap(Interval):
         return {LOWER: lower, UPPER: upper, SE: se}
 
     def resampled(
-        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, residuals: Array
     ) -> Array:
         """A row for each resample, as its refit takes them: here, the responses."""
-        return fitted + left[rng.integers(shape[1], size=shape)]
+        return fitted + residuals[rng.integers(shape[1], size=shape)]
 
     def refit_of(self, refitter: "_Refitter", i: int) -> Refit:
         return refitter.of_sample(i)
@@ -221,9 +221,9 @@ class WildBootstrap(ByRow):
         return True
 
     def resampled(
-        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, residuals: Array
     ) -> Array:
-        return fitted + left * (2 * rng.integers(2, size=shape) - 1)
+        return fitted + residuals * (2 * rng.integers(2, size=shape) - 1)
 
 
 class PairsBootstrap(ByRow):
@@ -240,7 +240,7 @@ class PairsBootstrap(ByRow):
             )
 
     def resampled(
-        self, rng: Generator, shape: tuple[int, int], fitted: Array, left: Array
+        self, rng: Generator, shape: tuple[int, int], fitted: Array, residuals: Array
     ) -> Array:
         return rng.integers(shape[1], size=shape)
 

@@ -32,8 +32,8 @@ class Interval(Procedure):
         record = estimate.record
         for replaced in (SE, SE_DF, CENTRE, LOWER, UPPER, P_VALUE):
             record.values.pop(replaced, None)
-        for own, values in self.fields(estimator, block, estimate).items():
-            record[own] = values
+        for field, values in self.fields(estimator, block, estimate).items():
+            record[field] = values
 
 
 class AfterSelection(Interval):

@@ -9,7 +9,8 @@ from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Trail, p
 @path_metric(better=HIGHER_IS_BETTER, rate=True)
 def path_recovery(trail: Trail) -> Array:
     """How often some point of the path selects exactly the true set."""
-    return ((trail.hits == trail.active) & (trail.misses == 0)).any(0).astype(float)
+    is_exact = (trail.true_positives == trail.active) & (trail.false_positives == 0)
+    return is_exact.any(0).astype(float)
 
 
 @path_metric(
@@ -17,8 +18,8 @@ def path_recovery(trail: Trail) -> Array:
 )
 def fdp_at_power(trail: Trail) -> Array:
     """The share of false selections where the path first has `at_power` of the true slopes."""
-    reached = trail.hits / trail.active >= trail.at_power
-    false_share = trail.misses / (trail.hits + trail.misses)
+    reached = trail.true_positives / trail.active >= trail.at_power
+    false_share = trail.false_positives / (trail.true_positives + trail.false_positives)
     at_first = np.take_along_axis(false_share, reached.argmax(0)[None], axis=0)[0]
     return np.where(reached.any(0), at_first, np.nan)
 
@@ -36,8 +37,8 @@ def partial_auc(trail: Trail) -> Array:
         """From 0 to 1, and never falling, although columns may leave."""
         return np.maximum.accumulate(np.pad(rates, [(1, 1), (0, 0)], constant_values=(0, 1)))
 
-    x = rising(trail.misses / (trail.p - trail.active))
-    y = rising(trail.hits / trail.active)
+    x = rising(trail.false_positives / (trail.p - trail.active))
+    y = rising(trail.true_positives / trail.active)
     run, rise = np.diff(x, axis=0), np.diff(y, axis=0)
     inside = np.diff(np.minimum(x, trail.max_fpr), axis=0)  # of each straight piece
     height = y[:-1] + rise * inside / np.where(run > 0, run, 1.0) / 2

@@ -7,7 +7,7 @@ import numpy as np
 from hdreg_sim.fitting.fields import LOWER, P_VALUE, SE, TARGET, TEST_P_VALUE, UPPER
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.metrics import split
+from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, Quantity, WithError, root
 from hdreg_sim.metrics.metric import Measure, metric
 
@@ -105,8 +105,8 @@ def model_se(draws: Draws) -> Iterator[Measure]:
     claimed = draws.mean(lambda chunk: chunk[SE] ** 2)
     yield Measure("model_se", terms, root(claimed), moment=2, note=draws.interval)
 
-    mean = split.mean_error(draws).value[:, :count, None]
-    variance = split.by_term(draws).variance.value[:, :count]
+    mean = bias_variance.mean_error(draws).value[:, :count, None]
+    variance = bias_variance.by_term(draws).variance.value[:, :count]
     ratio = np.sqrt(claimed.value / variance)
 
     def influence(chunk: Chunk) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.metrics import split
+from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, NOISE_TERMS, Chunk, Draws, WithError, root
 from hdreg_sim.metrics.metric import LOWER_IS_BETTER, Measure, metric
 
@@ -14,14 +14,17 @@ def _terms(draws: Draws) -> list[str]:
     return [*draws.terms, ALL]
 
 
-def _of_slopes(draws: Draws) -> split.Parts:
-    return draws.once("vector's parts", lambda: split.of_vector(draws, draws.slopes))
+def _of_slopes(draws: Draws) -> bias_variance.Parts:
+    return draws.once("vector's parts", lambda: bias_variance.of_vector(draws, draws.slopes))
 
 
-def _parts(draws: Draws) -> split.Parts:
+def _parts(draws: Draws) -> bias_variance.Parts:
     """For each term, then for the vector."""
-    terms, vector = draws.once("terms' parts", lambda: split.by_term(draws)), _of_slopes(draws)
-    return split.Parts(
+    terms, vector = (
+        draws.once("terms' parts", lambda: bias_variance.by_term(draws)),
+        _of_slopes(draws),
+    )
+    return bias_variance.Parts(
         terms.squared_bias.joined(vector.squared_bias), terms.variance.joined(vector.variance)
     )
 
@@ -38,7 +41,7 @@ def _squared_distance(draws: Draws, chunk: Chunk) -> Array:
 def bias(draws: Draws) -> Iterator[Measure]:
     """The mean error; for `all`, the length of the bias vector."""
     length = root(_of_slopes(draws).squared_bias)
-    yield Measure("bias", _terms(draws), split.mean_error(draws).joined(length), moment=1)
+    yield Measure("bias", _terms(draws), bias_variance.mean_error(draws).joined(length), moment=1)
     yield Measure("bias", *draws.by_truth(lambda chunk: chunk.error[:, draws.slopes]), moment=1)
 
 

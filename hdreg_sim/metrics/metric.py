@@ -29,8 +29,8 @@ class Measure:
 class Trail(NamedTuple):
     """What an estimator's paths selected, from the simplest point on."""
 
-    hits: Array  # (points, replicates): true positives
-    misses: Array  # false positives
+    true_positives: Array  # (points, replicates)
+    false_positives: Array
     active: Array  # (replicates,): the number of true slopes
     p: int
     at_power: float

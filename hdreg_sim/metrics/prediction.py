@@ -6,15 +6,15 @@ import numpy as np
 
 from hdreg_sim.fitting.fields import IN_SAMPLE_LOSS, LOSS, SIGMA2, SIGNAL
 from hdreg_sim.kernels.compiler import Array
-from hdreg_sim.metrics import split
+from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, Times
 from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Measure, mean_metric, metric
 
 
-def _parts(draws: Draws, times: Times | None) -> split.Parts | None:
-    has_coefficients = np.isfinite(split.mean_error(draws).value[:, 0]).all()
+def _parts(draws: Draws, times: Times | None) -> bias_variance.Parts | None:
+    has_coefficients = np.isfinite(bias_variance.mean_error(draws).value[:, 0]).all()
     if times and has_coefficients:
-        return split.of_vector(draws, slice(draws.p + 1), times)
+        return bias_variance.of_vector(draws, slice(draws.p + 1), times)
     return None
 
 

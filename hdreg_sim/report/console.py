@@ -12,7 +12,7 @@ from rich.text import Text
 from hdreg_sim.report.findings import Findings
 from hdreg_sim.report.study_tables import StudyTables
 from hdreg_sim.report.table import BEST, Cell, Table
-from hdreg_sim.report.text import plain
+from hdreg_sim.report.text import as_plain_text
 from hdreg_sim.study.presentation import MAIN
 
 WIDTH = 80
@@ -24,7 +24,7 @@ COMPACT_FROM = 13  # scenarios
 
 
 def _text(cell: Cell, column_has_marks: bool) -> Text:
-    words = plain(str(cell))
+    words = as_plain_text(str(cell))
     if column_has_marks and not cell.mark:
         words += "\N{NO-BREAK SPACE}"  # in the mark's place, so that the numbers line up
     return Text(words, "bold" if cell.mark == BEST else "")
@@ -32,7 +32,7 @@ def _text(cell: Cell, column_has_marks: bool) -> Text:
 
 def _rich_table(panel: Table) -> RichTable:
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for j, name in enumerate(map(plain, panel.header)):
+    for j, name in enumerate(map(as_plain_text, panel.header)):
         if j < panel.stubs:
             shown.add_column(Text(name), overflow="fold")
         else:
@@ -56,10 +56,10 @@ def show(tables: Iterable[Table], console: Console) -> None:
         for part in _by_section(table.narrowed(WIDTH)):
             for panel in part.panels(WIDTH):
                 if panel.title:
-                    console.print(Text(plain(panel.title), "bold"))
+                    console.print(Text(as_plain_text(panel.title), "bold"))
                 console.print(_rich_table(panel))
                 for note in panel.notes:
-                    console.print(Text(plain(note), "dim"))
+                    console.print(Text(as_plain_text(note), "dim"))
                 console.print()
 
 

@@ -14,7 +14,7 @@ from hdreg_sim.report import table_files
 from hdreg_sim.report.findings import Findings
 from hdreg_sim.report.study_tables import StudyTables
 from hdreg_sim.report.table import MARKS, Table
-from hdreg_sim.report.text import as_html, plain
+from hdreg_sim.report.text import as_html, as_plain_text
 from hdreg_sim.results.csv_files import as_csv
 from hdreg_sim.store.ledger import Ledger
 
@@ -38,7 +38,10 @@ def _template() -> Any:
     from markupsafe import Markup
 
     environment = Environment(loader=PackageLoader("hdreg_sim.report", "."), autoescape=True)
-    environment.filters |= {"typeset": lambda text: Markup(as_html(text)), "plain": plain}
+    environment.filters |= {
+        "typeset": lambda text: Markup(as_html(text)),
+        "as_plain_text": as_plain_text,
+    }
     return environment.get_template("page.html.jinja", globals={"marks": MARKS})
 
 

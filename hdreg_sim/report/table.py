@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from hdreg_sim.report.text import plain
+from hdreg_sim.report.text import as_plain_text
 
 BEST, TIED = "best", "tied"
 MARKS = {BEST: "*", TIED: "†", "": ""}
@@ -77,7 +77,7 @@ class Table:
 
     def widths(self) -> list[int]:
         return [
-            max([len(plain(name)), *(len(plain(str(row[j]))) for row in self.rows)])
+            max([len(as_plain_text(name)), *(len(as_plain_text(str(row[j]))) for row in self.rows)])
             for j, name in enumerate(self.header)
         ]
 

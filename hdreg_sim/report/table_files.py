@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from hdreg_sim.report.table import BEST, Cell, Table
-from hdreg_sim.report.text import pieces, plain
+from hdreg_sim.report.text import as_plain_text, pieces
 from hdreg_sim.results.csv_files import as_csv
 
 LATEX_WIDTH = 92  # characters of small type on a page
@@ -51,7 +51,7 @@ def markdown(table: Table) -> str:
 
 
 def csv(table: Table) -> str:
-    return as_csv([plain(str(cell)) for cell in row] for row in (table.header, *table.rows))
+    return as_csv([as_plain_text(str(cell)) for cell in row] for row in (table.header, *table.rows))
 
 
 def _latex_text(text: str) -> str:

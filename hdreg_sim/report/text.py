@@ -62,7 +62,7 @@ def _spelt_out(node: Element) -> str:
     return ("√" if node.tag == "msqrt" else node.text or "") + "".join(parts)
 
 
-def plain(text: str) -> str:
+def as_plain_text(text: str) -> str:
     """For a terminal or a spreadsheet."""
     if OPEN not in text:
         return text

@@ -34,14 +34,14 @@ def _codes(rows: Sequence[Row], keys: Sequence[str]) -> Array:
 
 def _shared_noise(rows: Sequence[Row], variance: Array, pairs: Sequence[Row], log: bool) -> float:
     """The mean covariance of two estimators' errors in one scenario, whose samples they share."""
-    of_cell = {(row["scenario"], row["estimator"]): own for row, own in zip(rows, variance)}
+    of_cell = {(row["scenario"], row["estimator"]): value for row, value in zip(rows, variance)}
     found = []
     for pair in pairs:
         cells = [(pair["scenario"], pair[key]) for key in ("estimator", "baseline")]
         if cells[0] != cells[1] and all(cell in of_cell for cell in cells):
             error = pair["ratio_mcse"] / pair["ratio"] if log else pair["difference_mcse"]
             found.append((of_cell[cells[0]] + of_cell[cells[1]] - error**2) / 2)
-    known = [own for own in found if np.isfinite(own)]
+    known = [covariance for covariance in found if np.isfinite(covariance)]
     return float(np.clip(np.mean(known), 0, variance.mean())) if known else 0.0
 
 
@@ -81,15 +81,15 @@ def _of_metric(
 
     factors = [*factors_of(rows, swept), *factors_of(rows, ESTIMATOR)]
     squares, noise = {}, {}
-    for effect, own, df in _sums_of_squares(rows, values, factors):
+    for effect, sum_of_squares, df in _sums_of_squares(rows, values, factors):
         label = ":".join("+".join(factor) for factor in effect)
-        squares[label] = own
+        squares[label] = sum_of_squares
         noise[label] = df * (within if ESTIMATOR in effect else between)
     if len(factors) > 2 or total - sum(squares.values()) > 1e-9 * total:
         all_noise = (scenarios - 1) * between + (len(rows) - scenarios) * within
         squares[HIGHER] = max(total - sum(squares.values()), 0.0)
         noise[HIGHER] = max(all_noise - sum(noise.values()), 0.0)
-    real = {label: max(own - noise[label], 0.0) / total for label, own in squares.items()}
+    real = {label: max(squares[label] - noise[label], 0.0) / total for label in squares}
     order = sorted(real.keys() - {HIGHER}, key=lambda label: (-real[label], label))
     real[NOISE] = max(1 - sum(real.values()), 0.0)
     if np.isnan([row["mcse"] for row in rows]).all():  # it is unknown, and hides in the others
@@ -113,5 +113,7 @@ def effects(
     for row in comparisons:
         pairs.setdefault(row["metric"], []).append(row)
     with np.errstate(all="ignore"):
-        found = [_of_metric(name, own, pairs.get(name, []), swept) for name, own in groups.items()]
+        found = [
+            _of_metric(name, rows, pairs.get(name, []), swept) for name, rows in groups.items()
+        ]
         return [row for rows in found for row in rows]

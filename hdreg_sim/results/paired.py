@@ -39,18 +39,18 @@ def mean_of(values: Array) -> tuple[float, float]:
     return mean, np.sqrt(((values - mean) ** 2).sum() / (count * (count - 1)))
 
 
-def _is_tied(own: Values, best: Values, better: int, rivals: int) -> bool | None:
-    """Unless a one-sided paired t test says that it is worse, at the level 5% / rivals.
+def _is_tied(one: Values, best: Values, better: int, comparisons: int) -> bool | None:
+    """Unless a one-sided paired t test says that it is worse, at the level 5% / comparisons.
 
     The truly best is then marked with a probability of at least 95%.
     """
     from scipy.special import stdtrit
 
-    if own is not best and not (own.has_error and best.has_error):
+    if one is not best and not (one.has_error and best.has_error):
         return None
-    mine, top = _paired(own, best)
+    mine, top = _paired(one, best)
     gap, mcse = mean_of(better * (top - mine))
-    critical = stdtrit(len(mine) - 1, 1 - ALPHA / max(rivals, 1))
+    critical = stdtrit(len(mine) - 1, 1 - ALPHA / max(comparisons, 1))
     return not (gap > critical * mcse and gap > ROUNDING * abs(top.mean()))
 
 
@@ -60,19 +60,19 @@ def _median_ratio(mine: Array, base: Array) -> tuple[float, float]:
         return np.nan, np.nan
     # Interpolating between infinities would give NaN.
     ratios = np.clip(np.where(mine == base, 1.0, mine / base), -HUGE, HUGE)
-    found = (own.item() for own in quantiles_of(ratios, [0.5]))
+    found = (part.item() for part in quantiles_of(ratios, [0.5]))
     median, mcse = (value if abs(value) < np.sqrt(HUGE) else np.nan for value in found)
     return median, mcse if np.isfinite(median) else np.nan
 
 
-def _against(label: str, metric: str, own: Values, baseline: str, other: Values) -> ComparisonRow:
-    mine, base = _paired(own, other)
+def _against(label: str, metric: str, one: Values, baseline: str, other: Values) -> ComparisonRow:
+    mine, base = _paired(one, other)
     difference, difference_mcse = mean_of(mine - base)
     ratio = mine.sum() / base.sum()
     ratio_mcse = mean_of(mine - ratio * base)[1] * len(base) / abs(base.sum())
-    if not (own.has_mean and other.has_mean):
+    if not (one.has_mean and other.has_mean):
         difference = ratio = np.nan
-    if not (own.has_error and other.has_error):
+    if not (one.has_error and other.has_error):
         difference_mcse = ratio_mcse = np.nan
     median, median_mcse = _median_ratio(mine, base)
     return ComparisonRow(
@@ -85,12 +85,12 @@ def compare(
     metric: str, better: int, found: dict[str, Values], baseline: str, benchmarks: Collection[str]
 ) -> Iterator[ComparisonRow]:
     """Each estimator against the baseline, and each but the benchmarks against the best."""
-    rivals = [label for label, own in found.items() if own.has_mean and label not in benchmarks]
+    rivals = [label for label, one in found.items() if one.has_mean and label not in benchmarks]
     best = max(rivals, key=lambda label: better * found[label].values.mean(), default="")
     reference = found.get(baseline, Values(np.empty(0), np.empty(0)))
-    for label, own in found.items():
-        row = _against(label, metric, own, baseline, reference)
+    for label, one in found.items():
+        row = _against(label, metric, one, baseline, reference)
         if better and label in rivals:
-            tied = _is_tied(own, found[best], better, len(rivals) - 1)
+            tied = _is_tied(one, found[best], better, comparisons=len(rivals) - 1)
             row = row._replace(best=label == best, tied_with_best=tied)
         yield row

@@ -51,7 +51,7 @@ def summarise(entry: Entry, shelf: Shelf) -> RowsByTable:
 def replicate_values(entry: Entry, label: str, shelf: Shelf, name: str, term: str) -> Array | None:
     """None if the estimator has no such number for each replicate."""
     summary = _Summary(entry, shelf)
-    metric = next((own for own in summary.asked if own.name == name), declared(name))
+    metric = next((asked for asked in summary.asked if asked.name == name), declared(name))
     stored = StoredFits(entry, label, summary.reader, metric.needs)
     if stored.about.keeps_path:
         return None
@@ -82,7 +82,7 @@ class _Summary:
         self.rows: RowsByTable = {name: [] for name in TABLES}
 
     def compute(self) -> RowsByTable:
-        implied = {own for metric in self.metrics.values() for own in metric.needs}
+        implied = {field for metric in self.metrics.values() for field in metric.needs}
         for label in self.entry.estimators:
             self._add_estimator(label, StoredFits(self.entry, label, self.reader, implied))
         baseline = self.entry.baseline or next(iter(self.entry.estimators))
@@ -230,7 +230,7 @@ class _Summary:
             measure.found.value[i, shown].tolist(),
             measure.found.mcse[i, shown].tolist(),
         )
-        exact, asymptotic = (own.get(measure.metric, {}) for own in known)
+        exact, asymptotic = (forms.get(measure.metric, {}) for forms in known)
         for term, value, mcse in zip(measure.terms[shown], values, errors):
             if math.isnan(value) and term != ALL:
                 continue
@@ -262,16 +262,16 @@ class _Summary:
 
 def _parameter(draws: Draws) -> str:
     """The tuning parameter that moves along its grid."""
-    tuned = (own.name for own in draws.first.fields if own.averaged == Averaged.AS_TUNING)
+    tuned = (field.name for field in draws.first.fields if field.averaged == Averaged.AS_TUNING)
     return next(tuned, "")
 
 
 def _warnings(draws: Draws) -> Iterator[str]:
-    for own in draws.first.fields:
-        if own.warning:
-            count = int(sum(np.nansum(chunk[own][0]) for chunk in draws.chunks()))
+    for field in draws.first.fields:
+        if field.warning:
+            count = int(sum(np.nansum(chunk[field][0]) for chunk in draws.chunks()))
             if count:
-                yield f"in {count:,} of {draws.count:,} replicates the fit {own.warning}"
+                yield f"in {count:,} of {draws.count:,} replicates the fit {field.warning}"
 
 
 def _per_replicate(metric: Metric, draws: Draws) -> tuple[Array, Array]:

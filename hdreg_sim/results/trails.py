@@ -16,12 +16,13 @@ def counts_of(draws: Draws) -> Array:
     parts = []
     for chunk in draws.chunks():
         active = draws.truly_active(chunk)
-        hits = (chunk[SELECTED] * active).sum(1)
-        misses = chunk[SELECTED].sum(1) - hits
-        parts.append([hits, misses, np.broadcast_to(active.sum(1), hits.shape)])
+        true_positives = (chunk[SELECTED] * active).sum(1)
+        false_positives = chunk[SELECTED].sum(1) - true_positives
+        true_slopes = np.broadcast_to(active.sum(1), true_positives.shape)
+        parts.append([true_positives, false_positives, true_slopes])
     return np.concatenate(parts, axis=2)
 
 
 def trail_of(stretches: Sequence[Array], entry: Entry) -> Trail:
-    hits, misses, active = np.concatenate(stretches, axis=1)
-    return Trail(hits, misses, active[0], entry.p, entry.at_power, entry.max_fpr)
+    true_positives, false_positives, active = np.concatenate(stretches, axis=1)
+    return Trail(true_positives, false_positives, active[0], entry.p, entry.at_power, entry.max_fpr)

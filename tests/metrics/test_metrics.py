@@ -7,7 +7,7 @@ from scipy import stats
 from support import agrees, close, overall, row
 
 import hdreg_sim as hd
-from hdreg_sim.metrics import draws, split
+from hdreg_sim.metrics import bias_variance, draws
 from hdreg_sim.metrics.catalogue import METRICS
 from hdreg_sim.results import chunks
 
@@ -176,9 +176,9 @@ def test_the_error_of_a_squared_bias_is_calibrated_for_one_term_and_for_many():
         chunk = draws.Chunk(np.arange(R), estimates.reshape(studies, R, 5).mT, truth, {})
         found = draws.Draws(lambda chunk=chunk: [chunk], names, 4)
         for parts in (
-            split.by_term(found),
-            split.of_vector(found, found.slopes),
-            split.of_vector(found, slice(5), process.times_moments),
+            bias_variance.by_term(found),
+            bias_variance.of_vector(found, found.slopes),
+            bias_variance.of_vector(found, slice(5), process.times_moments),
         ):
             ratios = parts.squared_bias.value.std(0) / parts.squared_bias.mcse.mean(0)
             assert ((ratios > 0.8) & (ratios < 1.2)).all(), (label, ratios)

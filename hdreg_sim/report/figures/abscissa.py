@@ -11,7 +11,7 @@ from hdreg_sim.report.figures import scales
 from hdreg_sim.report.figures.canvas import Canvas, Panel, count
 from hdreg_sim.report.figures.drawing import short
 from hdreg_sim.report.grouping import Row, distinct, grouped, numbers_of, with_values
-from hdreg_sim.report.text import plain
+from hdreg_sim.report.text import as_plain_text
 from hdreg_sim.results.factors import factors_of, levels_of
 from hdreg_sim.study.presentation import ALONG_PATH
 
@@ -32,7 +32,7 @@ class Abscissa:
 
     @property
     def is_slanted(self) -> bool:
-        return sum(len(plain(name)) + 1 for name in self.names) > NAME_CHARACTERS
+        return sum(len(as_plain_text(name)) + 1 for name in self.names) > NAME_CHARACTERS
 
     @property
     def room_for_names(self) -> float:

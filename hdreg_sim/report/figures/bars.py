@@ -20,7 +20,7 @@ from hdreg_sim.report.figures.drawing import (
     spans_widely,
 )
 from hdreg_sim.report.grouping import Row, distinct, with_values
-from hdreg_sim.report.text import plain
+from hdreg_sim.report.text import as_plain_text
 from hdreg_sim.study.presentation import Plot
 
 THICKNESS = 0.7  # of the distance between bars
@@ -35,7 +35,7 @@ def by_estimator(canvas: Canvas, rows: Sequence[Row]) -> tuple[Figure, list[Pane
     """Panels with the estimators down the side, and those in their order."""
     estimators = distinct(rows, "estimator")
     names = list(map(canvas.labels.estimator, estimators))
-    margin = 0.4 + 0.065 * min(max(len(plain(name)) for name in names), LONGEST_NAME)
+    margin = 0.4 + 0.065 * min(max(len(as_plain_text(name)) for name in names), LONGEST_NAME)
     facets = canvas.facets(rows, ["estimator"])
     height = 0.4 + 0.17 * len(names)
     figure, panels = canvas.grid(rows, facets, (2.1, height), margin)

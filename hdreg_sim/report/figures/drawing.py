@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.report.grouping import Row
-from hdreg_sim.report.text import OPEN, for_matplotlib, plain
+from hdreg_sim.report.text import OPEN, as_plain_text, for_matplotlib
 
 # Okabe and Ito's colours, then Paul Tol's; past fourteen, the markers tell them apart.
 COLOURS = (
@@ -104,7 +104,7 @@ def short(text: Any, width: int = 30, lines: int = 3) -> str:
     """Folded, and ready for matplotlib. All text that a user wrote goes through here."""
     text = str(text)
     if OPEN in text:  # a formula is shorter than its source, and must stay whole
-        width = width * len(text) // max(len(plain(text)), 1)
+        width = width * len(text) // max(len(as_plain_text(text)), 1)
         return for_matplotlib(
             textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
         )
@@ -152,8 +152,8 @@ def legend(figure: Figure, handles: dict[str, Any], title: str = "", grows: bool
         if title:
             figure.suptitle(short(title, room))
         return
-    widest = max(min(len(plain(name)), 40) for name in handles) + HANDLE_CHARACTERS
-    in_one = sum(len(plain(name)) + HANDLE_CHARACTERS for name in handles) <= room
+    widest = max(min(len(as_plain_text(name)), 40) for name in handles) + HANDLE_CHARACTERS
+    in_one = sum(len(as_plain_text(name)) + HANDLE_CHARACTERS for name in handles) <= room
     rows = 1 if in_one else math.ceil(len(handles) / max(1, room // widest))
     columns = math.ceil(len(handles) / rows)
     if grows:

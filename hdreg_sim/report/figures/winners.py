@@ -12,7 +12,7 @@ from hdreg_sim.report.figures.drawing import Picture, legend_line, short
 from hdreg_sim.report.grouping import distinct, grouped
 from hdreg_sim.report.remarks import benchmarks
 from hdreg_sim.report.table import BEST, TIED
-from hdreg_sim.report.text import plain
+from hdreg_sim.report.text import as_plain_text
 from hdreg_sim.results.factors import levels_of
 
 CELL_INCHES = 0.46
@@ -76,7 +76,7 @@ def winners(canvas: Canvas) -> Picture:
     size = (CELL_INCHES * len(levels[0]) + 0.15, CELL_INCHES * len(levels[1]) + 0.2)
     margin = 0.7 + 0.06 * max(map(len, names[1]))
     figure, panels = canvas.grid(rows, facets, size, margin, adapts=False)
-    is_slanted = max(len(plain(name)) for name in names[0]) > NAME_CHARACTERS // 4
+    is_slanted = max(len(as_plain_text(name)) for name in names[0]) > NAME_CHARACTERS // 4
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     marked: set[str] = set()
     for panel in panels:

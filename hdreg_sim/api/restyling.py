@@ -1,6 +1,5 @@
 """Changing the labels, tables and figures of a study that has been run."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,10 @@ from hdreg_sim.config.keys import delete, look_up
 from hdreg_sim.config.overrides import parse_overrides
 from hdreg_sim.config.yaml_file import as_yaml, read_yaml
 from hdreg_sim.errors import InputError
-from hdreg_sim.files import write_whole
 from hdreg_sim.report.findings import Findings
 from hdreg_sim.settings import parse
 from hdreg_sim.store.ledger import Ledger
-from hdreg_sim.store.manifest import MANIFEST
+from hdreg_sim.store.manifest import save_manifest
 from hdreg_sim.study.presentation import KINDS, Layout, Presentation, flat_labels
 
 KEYS = Presentation.__pydantic_fields__
@@ -67,7 +65,7 @@ def keep(folder: Path, manifest: dict[str, Any], shown: Presentation) -> None:
     """In the manifest, for later reports; and in the kept config, for later runs."""
     settings = shown.as_config()
     manifest.update(settings)
-    write_whole(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+    save_manifest(folder, manifest)
     name, ledger = manifest.get("config", "config.yaml"), Ledger(folder)
     if name in ledger.names() and (folder / name).exists():
         config = {key: own for key, own in read_yaml(folder / name).items() if key not in KEYS}

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from hdreg_sim.api.execution import ESTIMATES, Folder, execute
 from hdreg_sim.api.restyling import changed, keep
-from hdreg_sim.config.compose import StudySource, as_yaml_values
+from hdreg_sim.config.compose import DEFAULT_STUDY, StudySource, as_yaml_values
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.files import PARTIAL
+from hdreg_sim.files import partial_of
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.report.findings import Findings
 from hdreg_sim.report.pages import html_table, study_report
@@ -126,7 +126,7 @@ class StudyResults(Results):
         if file is not None and path.exists():
             raise InputError(f"{path} exists already; choose another file")
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+        partial = partial_of(path)
         try:
             write_columns(partial, self.estimates(scenario, estimator, terms and as_list(terms)))
             if file is None:
@@ -147,7 +147,7 @@ class StudyResults(Results):
 
 
 def run(
-    study: StudySource = "collinear", overrides: Sequence[str] = (), *, out: Folder | None = None
+    study: StudySource = DEFAULT_STUDY, overrides: Sequence[str] = (), *, out: Folder | None = None
 ) -> StudyResults:
     """Run a Monte Carlo study.
 

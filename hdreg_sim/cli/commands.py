@@ -13,7 +13,8 @@ from hdreg_sim.cli.progress import watched
 from hdreg_sim.errors import InputError
 
 Words = Sequence[str]
-FOLDER_OVERRIDES = ("hydra.run.dir=", "hydra.sweep.dir=")  # they say what --out says
+# They say what --out says. Repeated from config/hydra_settings.py, which is slow to import.
+FOLDER_OVERRIDES = ("hydra.run.dir=", "hydra.sweep.dir=")
 
 
 def _say(*lines: Any) -> None:

@@ -19,7 +19,7 @@ from hdreg_sim.config.references import with_environment
 from hdreg_sim.config.yaml_file import read_yaml
 from hdreg_sim.errors import InputError
 
-MAIN_ESTIMATORS = ["ols", "ridge", "lasso", "elastic_net", "pcr", "pls"]
+MAIN_ESTIMATORS = ["ols", "ridge", "lasso", "elastic_net", "pcr", "pls"]  # as estimators=main
 SELF, OVERRIDE = "_self_", "override "
 
 

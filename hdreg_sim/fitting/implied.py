@@ -8,6 +8,7 @@ from hdreg_sim.fitting.adjusting import Adjustment, adjusted
 from hdreg_sim.fitting.fields import (
     CENTRE,
     COEF,
+    DF,
     LOWER,
     P_ADJUSTED,
     P_VALUE,
@@ -18,6 +19,8 @@ from hdreg_sim.fitting.fields import (
 )
 from hdreg_sim.fitting.record import Field, Record, Status
 from hdreg_sim.kernels.compiler import Array
+
+NO_DF = 1e-6  # fewer residual df than this are rounding
 
 
 def with_contrasts(coef: Array, contrasts: Array | None) -> Array:
@@ -66,6 +69,11 @@ def selected(record: Record) -> Array:
     if SELECTED not in record:
         return non_zero
     return np.where(np.isnan(record[SELECTED]), non_zero, record[SELECTED])
+
+
+def df_of(record: Record) -> Array:
+    """Each fit's own df, or else its number of non-zero slopes."""
+    return record[DF] if DF in record else np.count_nonzero(record[COEF][:, 1:], axis=1)
 
 
 def add_adjusted(record: Record, how: Adjustment, contrasts: Array | None, level: float) -> None:

@@ -11,8 +11,8 @@ from pydantic import Field as Setting
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
-from hdreg_sim.fitting.fields import COEF, DF, EDGE, LOWER, SE, UPPER
-from hdreg_sim.fitting.implied import with_contrasts
+from hdreg_sim.fitting.fields import COEF, EDGE, LOWER, SE, UPPER
+from hdreg_sim.fitting.implied import NO_DF, df_of, with_contrasts
 from hdreg_sim.fitting.least_squares import least_squares, smoother, whitened
 from hdreg_sim.fitting.record import Field, Status
 from hdreg_sim.fitting.setup import Setup
@@ -25,7 +25,6 @@ from hdreg_sim.kernels.compiler import Array
 BATCH_NUMBERS = 2**19  # of the resamples that are refitted at once
 PATH_ROWS = 1000  # a tuned refit takes as much memory as so many more rows would
 MAX_NUMBERS = 200_000_000  # resamples x p
-NO_DF = 1e-6  # fewer residual df than this are rounding
 TOO_RARE = Field(
     "too_rare",
     warning=f"has no bootstrap limits for what is aliased, or rests on under {FEWEST_ROWS} rows",
@@ -100,8 +99,7 @@ class Bootstrap(Interval):
         self, estimator: Estimator, block: Block, estimate: Estimate, fitted: Array
     ) -> Array:
         record, n = estimate.record, block.setup.n
-        df = record[DF] if DF in record else np.count_nonzero(record[COEF][:, 1:], axis=1)
-        residual_df = n - estimator.intercept - df
+        residual_df = n - estimator.intercept - df_of(record)
         message = "the fit leaves no residual df, so nothing to resample"
         record.flag((residual_df < NO_DF) & record.usable, Status.ERROR, message)
         residuals = block.y - fitted

@@ -9,8 +9,9 @@ from pydantic import Field as Setting
 from hdreg_sim.fitting.adjusting import Adjustment
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
-from hdreg_sim.fitting.fields import COEF, DF, SE, SE_DF, SIGMA
+from hdreg_sim.fitting.fields import COEF, SE, SE_DF, SIGMA
 from hdreg_sim.fitting.grid import Grid
+from hdreg_sim.fitting.implied import df_of
 from hdreg_sim.fitting.record import Record, Status
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.inferential import Inferential
@@ -75,7 +76,7 @@ class DebiasedLasso(Inferential):
         pilot, n = self.pilot.fit(block).record, block.setup.n
         coef, targets = pilot[COEF], self._targets(block.setup)
         residuals = block.y - coef[:, :1] - (block.X @ coef[:, 1:, None])[:, :, 0]
-        df = pilot[DF] if DF in pilot else np.count_nonzero(coef[:, 1:], axis=1)
+        df = df_of(pilot)
         sigma = self._noise_sd(pilot, residuals, df)
 
         full = block.full(self.standardize, self.intercept)

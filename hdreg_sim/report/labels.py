@@ -33,7 +33,7 @@ SAY_ENOUGH = ("n", "p", "s", "snr", "r2", "rho", "margin")  # without the part t
 def readable(name: str) -> str:
     if name in SYMBOLS or name in WHOLE:
         return SYMBOLS.get(name) or WHOLE[name]
-    words = " ".join(WORDS.get(word, SYMBOLS.get(word, word)) for word in name.split("_"))
+    words = _in_a_phrase(name)
     return words[0].upper() + words[1:] if words[:1].isascii() and words else words
 
 

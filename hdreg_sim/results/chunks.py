@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hdreg_sim.fitting.fields import CENTRE, COEF, DF, RSS, SIGMA, SIGMA2, SIGNAL, TRUE_COEF
-from hdreg_sim.fitting.implied import complete, with_contrasts
+from hdreg_sim.fitting.implied import NO_DF, complete, with_contrasts
 from hdreg_sim.fitting.record import STATUS_NAMES, Axis, Field, Record, Status
 from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import KEPT_BYTES, Chunk
@@ -18,7 +18,11 @@ from hdreg_sim.store.shelf import Reader, Run
 CHUNK_NUMBERS = 2**19
 SHORTEST_CHUNK = 32  # replicates; pairs of them estimate the error of a squared bias
 MOST_MESSAGES = 20
-NO_DF = 1e-6  # fewer residual df than this are rounding
+
+
+def numbers_per_row(p: int) -> int:
+    """Roughly what one stored fit holds: its slopes, and a few single numbers."""
+    return p + 10
 
 
 @dataclass
@@ -64,7 +68,7 @@ class StoredFits:
             self.seconds += place.seconds * len(replicates) / (file.stop - file.start)
             if place.usable:
                 self.declared.update(dict.fromkeys(file.fields_of(self.about.key).values()))
-        self.numbers_each = entry.p + 10  # about as many as one row has
+        self.numbers_each = numbers_per_row(entry.p)
         self.length = max(SHORTEST_CHUNK, CHUNK_NUMBERS // (self.points * self.numbers_each))
         self.tally = Tally()
 

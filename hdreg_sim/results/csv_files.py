@@ -2,17 +2,18 @@
 
 import csv
 import io
-import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from hdreg_sim.files import PARTIAL
+from hdreg_sim.files import partial_of
 from hdreg_sim.results.rows import TABLES, RowsByTable, columns_of_type
 from hdreg_sim.store.ledger import Ledger
 
 FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
+FORMULA_START = f"^([{re.escape(''.join(FORMULA))}])"
 NUMBERS = columns_of_type(float)
 WORDS = columns_of_type(str)
 COUNTS = {"scenario", *columns_of_type(int)}
@@ -41,7 +42,7 @@ def scenario_text(lead: Sequence[Any], rows: RowsByTable) -> dict[str, str]:
 
 def write_tables(ledger: Ledger, swept: Sequence[str], texts: Iterable[dict[str, str]]) -> None:
     """Write every table, a scenario at a time; each replaces its old file only once whole."""
-    partial = {name: ledger.folder / f"{PARTIAL}{os.getpid()}-{name}.csv" for name in TABLES}
+    partial = {name: partial_of(ledger.folder / f"{name}.csv") for name in TABLES}
     filled = {"summary", "comparisons"}  # these are written even when they are empty
     try:
         with ExitStack() as stack:
@@ -116,7 +117,7 @@ def write_columns(path: Path, pieces: Iterable[dict[str, Any]]) -> None:
             return pa.repeat(cell(values) if isinstance(values, str) else values, rows)
         found = pa.array(values, from_pandas=True)
         if pa.types.is_string(found.type):
-            return compute.replace_substring_regex(found, r"^([=+\-@\t\r'])", r"'\1")
+            return compute.replace_substring_regex(found, FORMULA_START, r"'\1")
         return found
 
     with path.open("wb") as file:

@@ -14,6 +14,7 @@ from hdreg_sim.engine.tasks import RESULT_BYTES, Task, working_clock
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.metrics.draws import KEPT_BYTES
+from hdreg_sim.results.chunks import numbers_per_row
 from hdreg_sim.results.plan import entry_of
 from hdreg_sim.results.summary import summarise
 from hdreg_sim.store.shelf import Shelf
@@ -118,7 +119,8 @@ def forecast(tasks: list[Task]) -> list[Forecast]:
     for task in tasks:
         cost = min(pilots, key=lambda cost: abs(cost - task.seconds_each))
         each, count = pilots[cost], len(task.replicates)
-        width = (task.scenario.setup.p + 10) / (by_cost[cost].scenario.setup.p + 10)
+        pilot_p = by_cost[cost].scenario.setup.p
+        width = numbers_per_row(task.scenario.setup.p) / numbers_per_row(pilot_p)
         disk = count * each.disk * width
         for_fits = each.memory + 4 * min(disk, RESULT_BYTES)
         for_summary = SUMMARY_COPIES * min(2 * disk / len(task.jobs), KEPT_BYTES)

@@ -50,6 +50,10 @@ def write_manifest(folder: Path, kind: str, **fields: Any) -> None:
         **fields,
         **environment(),
     }
+    save_manifest(folder, manifest)
+
+
+def save_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
 

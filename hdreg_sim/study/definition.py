@@ -62,8 +62,9 @@ def _options(found: Composed, config: Config, built: list[_Built]) -> Options:
     return options.model_copy(update={"table": shown.table, "figures": shown.figures})
 
 
-def _build(found: Composed, builder: Builder, config: Config, points: list[Point]) -> list[_Built]:
-    swept = list(dict.fromkeys(key for point in points for key in point))
+def _build(
+    found: Composed, builder: Builder, config: Config, points: list[Point], swept: list[str]
+) -> list[_Built]:
     built, memo = [], Memo()
     for number, point in enumerate(points, 1):
         try:
@@ -177,7 +178,7 @@ def load_study(
         if key.split(".")[0] in OPTIONS:
             raise InputError(f"{key} changes no number, so there is nothing to sweep")
     builder = Builder(found.folder, found.editor.library.folder)
-    built = _build(found, builder, config, points)
+    built = _build(found, builder, config, points, swept)
     options = _options(found, config, built)
 
     if refuse_idle:

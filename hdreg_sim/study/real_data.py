@@ -19,7 +19,8 @@ from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
-from hdreg_sim.fitting.fields import COEF, DF
+from hdreg_sim.fitting.fields import COEF
+from hdreg_sim.fitting.implied import df_of
 from hdreg_sim.fitting.record import Record
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.memo import Memo
@@ -60,7 +61,7 @@ def _fit(estimator: Estimator, dataset: Dataset) -> Record:
 def _residuals(estimator: Estimator, record: Record, dataset: Dataset) -> tuple[float, ...]:
     """Scaled up for the df that the fit has used."""
     intercept, slopes = record[COEF][0, 0], record[COEF][0, 1:]
-    df = record[DF][0] if DF in record else np.count_nonzero(slopes)
+    df = df_of(record)[0]
     n = len(dataset.y)
     residual_df = n - estimator.intercept - df
     if residual_df < 1:

@@ -10,8 +10,10 @@ import yaml
 from support import cli
 
 import hdreg_sim as hd
+from hdreg_sim.cli.commands import FOLDER_OVERRIDES
 from hdreg_sim.config.calc import calc
 from hdreg_sim.config.groups import options
+from hdreg_sim.config.hydra_settings import FOLDERS
 from hdreg_sim.study.definition import load_study
 
 FIVE_FACTORS = """\
@@ -232,3 +234,10 @@ def test_the_order_of_a_defaults_list_experiments_and_inherited_axes():
 
 def test_the_last_bit_does_not_move_a_count():
     assert [calc(own) for own in ("ceil(0.07 * 100)", "floor(0.7 * 90)", "0.7 * 90")] == [7, 63, 63]
+
+
+def test_lists_that_are_written_twice_agree():
+    assert tuple(f"{key}=" for key in FOLDERS) == FOLDER_OVERRIDES
+    study = {"dgp": {"n": 20, "beta": [1, 2]}}
+    unasked, main = load_study(study), load_study(study, ["estimators=main"])
+    assert list(unasked.scenarios[0].jobs) == list(main.scenarios[0].jobs)

@@ -58,8 +58,8 @@ def read_text_and_encoding(
         raise InputError(f"{path} is not text in {encoding}") from None
 
 
-def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
-    return read_text_and_encoding(path, limit, encoding)[0]
+def read_text(path: Path, limit: int) -> str:
+    return read_text_and_encoding(path, limit, None)[0]
 
 
 def file_checksum(path: Path) -> str:

@@ -61,7 +61,6 @@ class Dataset:
         self.X = np.ascontiguousarray(values[:, : len(self.names)])
         self.y = values[:, -1].copy() if self.outputs else np.zeros(len(values))
         self.places = np.flatnonzero(used)
-        self.lines = [table.lines[row] for row in self.places]
         self.test = self.test_rows(table, ~training) if source.train_column else None
         if self.test:
             self.cautions += [note for note in self.test.notes if note not in table.notes]

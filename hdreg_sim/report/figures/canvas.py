@@ -74,9 +74,9 @@ class Canvas:
     def metrics(self) -> tuple[str, ...]:
         return self.plot.y or (self.findings.headline,)
 
-    def rows(self, table: str = "summary", metrics: Sequence[str] = ()) -> list[Row]:
+    def rows(self, table: str = "summary") -> list[Row]:
         """Without the estimators that have no number at all."""
-        rows = self.findings.select(self.plot, metrics or self.metrics, self.plot.term, table)
+        rows = self.findings.select(self.plot, self.metrics, self.plot.term, table)
         present = set(distinct(with_values(rows), "estimator"))
         return [row for row in rows if row["estimator"] in present]
 

@@ -70,15 +70,15 @@ def scale_of(values: Iterable[float], plot: Plot, axis: str, wants_log: bool, **
     return Scale(low, high, is_log, **more)
 
 
-def of_numbers(numbers: Sequence[float], plot: Plot, axis: str = "x") -> Scale:
+def of_numbers(numbers: Sequence[float], plot: Plot) -> Scale:
     """For the levels of a swept key, or the points of a path."""
     levels = sorted(set(numbers))
-    if plot.is_log(axis) and levels[0] <= 0:
-        raise InputError(f"log: the {axis} axis has the value {levels[0]:g}; give log: y")
+    if plot.is_log("x") and levels[0] <= 0:
+        raise InputError(f"log: the x axis has the value {levels[0]:g}; give log: y")
     bunched = np.median(levels) < GEOMETRIC_MEDIAN * np.mean(levels)
     wants_log = bool(bunched and spans_widely(levels, GEOMETRIC_RANGE))
     is_whole = all(float(level).is_integer() for level in levels)
-    scale = scale_of(levels, plot, axis, wants_log, is_whole=is_whole)
+    scale = scale_of(levels, plot, "x", wants_log, is_whole=is_whole)
     places = np.log([scale.low, *levels, scale.high]) if scale.is_log and levels[0] > 0 else None
     places = np.array([scale.low, *levels, scale.high]) if places is None else places
     are_apart = len(levels) < 2 or np.diff(places[1:-1]).min() > 0.15 * np.ptp(places)

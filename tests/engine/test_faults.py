@@ -7,11 +7,11 @@ import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 from support import SPARSE, cli, overall, row, study_file
 
 import hdreg_sim as hd
+from hdreg_sim.methods import ridge
 
 CODE = """\
 import os, sys
@@ -90,13 +90,13 @@ def test_a_fault_of_the_machine_in_a_plug_in_stops_the_run(fault):
 def test_a_fault_of_the_machine_in_our_own_method_is_not_stored(fault, monkeypatch):
     calls = []
 
-    def now_and_then(matrices, real=np.linalg.eigh):
+    def now_and_then(full, real=ridge.ridge_reach):
         calls.append(1)
         if len(calls) in (2, 3):  # there is one call for each replicate
             raise fault
-        return real(matrices)
+        return real(full)
 
-    monkeypatch.setattr(np.linalg, "eigh", now_and_then)
+    monkeypatch.setattr(ridge, "ridge_reach", now_and_then)
     overrides = ["block_size=1", "n_jobs=1"]
     with pytest.raises(hd.RunError, match="estimator 'ridge', scenario 1, replicate 2"):
         hd.run(SPARSE, overrides, out="out")

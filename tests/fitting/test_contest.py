@@ -11,6 +11,7 @@ import pytest
 
 import hdreg_sim as hd
 from hdreg_sim.fitting import rough
+from hdreg_sim.methods import net_like
 from hdreg_sim.methods.elastic_net import ElasticNet
 from hdreg_sim.methods.lasso import Lasso
 
@@ -103,7 +104,7 @@ def test_the_path_of_a_fit_is_exact_at_every_point(method, settings):
     rng = np.random.default_rng(3)
     X = design("ar1", rng, 45, 2000)
     y = X[:, 3] + rng.normal(size=45)
-    quick, exact = hd.fit(X, y, method, **settings), fitted(X, y, method, settings, False)
+    quick, exact = (fitted(X, y, method, settings, own) for own in (True, False))
     assert quick.estimate.search.settled and quick.tuning == exact.tuning
     assert np.array_equal(quick.path.score, exact.path.score)
     assert np.array_equal(quick.path.coef, exact.path.coef)
@@ -122,7 +123,12 @@ def test_a_column_that_the_rough_fits_missed_is_found(monkeypatch):
     assert np.allclose(quick.coef, exact.coef, rtol=0, atol=1e-10)
 
 
-def test_a_descent_that_is_slow_gives_way_to_exact_fits(monkeypatch):
+@pytest.fixture
+def all_are_large(monkeypatch):
+    monkeypatch.setattr(net_like, "SLOW_FROM", 0)
+
+
+def test_a_descent_that_is_slow_gives_way_to_exact_fits(monkeypatch, all_are_large):
     monkeypatch.setattr(rough, "STEPS_AN_ENTRY", 0.1)
     rng = np.random.default_rng(0)
     X = design("spectra", rng, 100, 800)
@@ -136,7 +142,7 @@ def test_a_fold_with_several_exact_fits_does_not_mix_their_scores():
     assert not disagreement(12701, 120)
 
 
-def test_descent_keeps_its_pace_where_all_columns_are_correlated():
+def test_descent_keeps_its_pace_where_all_columns_are_correlated(all_are_large):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 800)) + 2 * rng.normal(size=(100, 1))
     y = X[:, :15].sum(1) + rng.normal(size=100)
@@ -145,7 +151,7 @@ def test_descent_keeps_its_pace_where_all_columns_are_correlated():
     assert found.tuning == fitted(X, y, "lasso", {}, False).tuning
 
 
-def test_workers_blocks_and_company_change_no_byte():
+def test_workers_blocks_and_company_change_no_byte(all_are_large):
     study = {
         "dgp": {"n": 40, "p": 2000, "design": "ar1", "beta": "first"},
         "estimators": ["lasso_1se", "lasso", "elastic_net", "ridge", "pcr"],

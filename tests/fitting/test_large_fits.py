@@ -9,7 +9,7 @@ import pytest
 
 import hdreg_sim as hd
 from hdreg_sim.fitting import splits
-from hdreg_sim.methods import following
+from hdreg_sim.methods import following, net_like
 
 
 def data(n, p, seed):
@@ -63,6 +63,7 @@ def threads(monkeypatch):
 
     monkeypatch.setattr(splits.Split, "training", watched)
     monkeypatch.setattr(splits, "BATCH_BYTES", 1)
+    monkeypatch.setattr(net_like, "SLOW_FROM", 0)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
     return seen
 

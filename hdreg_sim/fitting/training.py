@@ -5,16 +5,13 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import svd
 
+from hdreg_sim.fitting.decompositions import eigen, eigen_along, mended
 from hdreg_sim.kernels.compiler import EPS, Array
 from hdreg_sim.kernels.gram import cross_products
-from hdreg_sim.kernels.lanes import WIDTH, aligned, aligned_zeros, whole_lanes
+from hdreg_sim.kernels.lanes import WIDTH, aligned, whole_lanes
 from hdreg_sim.kernels.reduction import ALIASED, training_sets
-from hdreg_sim.kernels.spectrum import spectrum_along
 from hdreg_sim.memo import Memo
-
-OWN_EIGENVECTORS = range(5, 200)  # the sizes at which our kernel finds them sooner than LAPACK
 
 
 @dataclass(frozen=True)
@@ -122,11 +119,11 @@ class Training(Memo):
             whole = self.spectrum
             return HeldOutSpectrum(whole.d, whole.along, whole.rank, self.scores(self.X_test))
         if self.tall:  # Z'Z = V diag(d) V' is at hand, and Z'U = V sqrt(d)
-            d, along, scores = _along(self.gram, self.xy, self.X_test.mT)
+            d, along, scores = eigen_along(self.gram, self.xy, self.X_test.mT)
             root = np.sqrt(np.where(d > 0, d, 1.0))
             along, scores = along / root, scores * root[:, None]
         else:
-            d, along, scores = _along(self.Z @ self.Z.mT, self.z, self.Z @ self.X_test.mT)
+            d, along, scores = eigen_along(self.Z @ self.Z.mT, self.z, self.Z @ self.X_test.mT)
         rank, delicate = self._rank_and_delicate(d)
         d[np.arange(rows) >= rank[:, None]] = 0.0
         found = HeldOutSpectrum(d, along, rank, scores)
@@ -147,26 +144,26 @@ class Training(Memo):
         return self.once("spectrum", self._decompose)
 
     def _decompose(self) -> Spectrum:
-        rows = self.Z.shape[1]
-        if rows in OWN_EIGENVECTORS and not self.plainly:
-            d, _, U = _along(self.Z @ self.Z.mT, self.z, np.eye(rows))
-        else:
-            d, U = np.linalg.eigh(self.Z @ self.Z.mT)
-            d, U = d[:, ::-1].copy(), U[:, :, ::-1].copy()
+        d, U = eigen(self.Z @ self.Z.mT, self.plainly)
         rank, delicate = self._rank_and_delicate(d)
         axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
-        for item, own in zip(np.flatnonzero(delicate), axes):
-            left, singular, right = _svd(self.Z[item], self.length[item])
-            U[item], d[item, : len(singular)] = left, singular**2
-            own[:, : len(singular)] = right * singular
+        for place, i in enumerate(np.flatnonzero(delicate)):
+            d[i], U[i], axes[place] = mended(self.Z[i], self.length[i], d[i], U[i], self.plainly)
         if delicate.any() and not self.tall:
-            rank[delicate] = np.minimum(rank[delicate], self.take(delicate)._scaled_rank())
+            found = self.take(delicate)._scaled_rank(d[delicate])
+            rank[delicate] = np.minimum(rank[delicate], found)
         d[np.arange(d.shape[1]) >= rank[:, None]] = 0.0
         return Spectrum(d, (self.z[:, None] @ U)[:, 0], rank, U, delicate, axes)
 
-    def _scaled_rank(self) -> Array:
+    def _scaled_rank(self, d: Array) -> Array:
+        """The rank of Z with columns of length 1. d holds its squared singular values as it is."""
         length = np.where(self.length > 0, self.length, np.inf)
-        singular = np.linalg.svd(self.Z / length[:, None], compute_uv=False)
+        longest = self.length.max(1, keepdims=True)
+        singular = np.sqrt(d) / longest
+        uneven = (length < (1 - 1e-9) * longest).any(1)
+        if uneven.any():
+            unit = self.Z[uneven] / length[uneven, None]
+            singular[uneven, : self.p] = np.linalg.svd(unit, compute_uv=False)
         offset = np.abs(self.mean[:, :-1]) / (length * self.scale) * np.sqrt(self.n)[:, None]
         return (singular > np.clip(4 * EPS * offset.max(1), ALIASED, 1e-5)[:, None]).sum(1)
 
@@ -219,31 +216,6 @@ class Training(Memo):
         parts: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
         parts.update({k: v[items] for k, v in parts.items() if isinstance(v, np.ndarray)})
         return Training(**parts)
-
-
-def _along(A: Array, z: Array, B: Array) -> tuple[Array, Array, Array]:
-    """For A = U diag(d) U', with d falling: d, U'z and B'U."""
-    (items, rows), width = z.shape, B.shape[-1]
-    d, both = np.empty((items, rows)), aligned_zeros((items, rows, 16 * (width // 16 + 1)))
-    both[:, :, :width], both[:, :, width] = B, z
-    spectrum_along(A, both, d)
-    each, falling = np.arange(items)[:, None], np.argsort(-d, axis=1, kind="stable")
-    both = both[each, falling]
-    return d[each, falling], both[:, :, width].copy(), both[:, :, :width].mT.copy()
-
-
-def _svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
-    """Z = U diag(s) V', with U square.
-
-    Where the columns' lengths differ, the small singular values keep their digits only if the
-    longest come first and the slower QR iteration is used.
-    """
-    order, present = np.argsort(-length, kind="stable"), length[length > 0]
-    driver = "gesvd" if present.max() > 100 * present.min() else "gesdd"
-    V, singular, U = svd(
-        Z[:, order].T, len(Z) > len(order), lapack_driver=driver, check_finite=False
-    )
-    return U.T, singular, V[np.argsort(order)] * (length > 0)[:, None]
 
 
 def reduce(

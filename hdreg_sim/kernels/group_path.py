@@ -22,8 +22,8 @@ from hdreg_sim.kernels.group_model import (
     sweep,
 )
 from hdreg_sim.kernels.group_newton import NONE, System, newton
-from hdreg_sim.kernels.lanes import WIDTH, at
-from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled
+from hdreg_sim.kernels.lanes import at
+from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled, workspace
 
 STAGE = 0.7  # t falls by at most this factor at once, so that the guess stays good
 NODES = 8  # the most solutions that a guess is extrapolated from
@@ -241,10 +241,9 @@ def group_lasso(
     groups = rank.shape[1]
     # A solution needs no more groups than there are rows, but the search may hold more.
     side = min(p, max(2 * rows * T.shape[2], 1000), LARGEST_SYSTEM)
-    stride = (side + WIDTH - 1) // WIDTH * WIDTH
     system = System(
-        S=np.zeros((side, stride)),
-        U=np.zeros((side, stride)),
+        S=workspace(side, side),
+        U=workspace(side, side),
         held=np.empty(groups + 1, np.int64),
         step=np.empty(side),
         move=np.empty(side),

@@ -14,34 +14,33 @@ def squared_errors(X: Array, weights: Array, y: Array, errors: Array) -> None:
     points = weights.shape[2]
     used = np.empty(p, np.int64)
     for b in range(items):
-        W, out, count = at(weights, b), at(errors, b), 0
-        clear(out, points)
+        own, W, out, count = at(X, b), at(weights, b), at(errors, b), 0
         for j in range(p):  # most columns of a sparse path never move
             row = at(W, j * points)
             if row[points - 1] != 0 or dot(row, row, points) != 0:
                 used[count] = j
                 count += 1
-        for g in range(0, points, 16):
-            left = right = splat(0.0)
-            for i in range(0, rows, 3):  # three rows share each load of the weights
+        for g in range(0, points, 8):
+            sums = splat(0.0)
+            for i in range(0, rows, 5):  # five rows share each load of the weights
                 i1, i2 = min(i + 1, rows - 1), min(i + 2, rows - 1)
-                x0, x1, x2 = at(at(X, b), i * p), at(at(X, b), i1 * p), at(at(X, b), i2 * p)
-                r0 = s0 = splat(-y[b, i])
-                r1 = s1 = splat(-y[b, i1])
-                r2 = s2 = splat(-y[b, i2])
-                for j in used[:count]:
-                    row = at(W, j * points)
-                    u, v = load_until(row, g, points), load_until(row, g + 8, points)
-                    r0, s0 = fma(splat(x0[j]), u, r0), fma(splat(x0[j]), v, s0)
-                    r1, s1 = fma(splat(x1[j]), u, r1), fma(splat(x1[j]), v, s1)
-                    r2, s2 = fma(splat(x2[j]), u, r2), fma(splat(x2[j]), v, s2)
-                left, right = fma(r0, r0, left), fma(s0, s0, right)
-                if i + 1 < rows:
-                    left, right = fma(r1, r1, left), fma(s1, s1, right)
-                if i + 2 < rows:
-                    left, right = fma(r2, r2, left), fma(s2, s2, right)
-            store_until(left, out, g, points)
-            store_until(right, out, g + 8, points)
+                i3, i4 = min(i + 3, rows - 1), min(i + 4, rows - 1)
+                x0, x1, x2 = at(own, i * p), at(own, i1 * p), at(own, i2 * p)
+                x3, x4 = at(own, i3 * p), at(own, i4 * p)
+                r0, r1, r2 = splat(-y[b, i]), splat(-y[b, i1]), splat(-y[b, i2])
+                r3, r4 = splat(-y[b, i3]), splat(-y[b, i4])
+                for place in range(count):
+                    j = used[place]
+                    w = load_until(at(W, j * points), g, points)
+                    r0, r1 = fma(splat(x0[j]), w, r0), fma(splat(x1[j]), w, r1)
+                    r2, r3 = fma(splat(x2[j]), w, r2), fma(splat(x3[j]), w, r3)
+                    r4 = fma(splat(x4[j]), w, r4)
+                sums = fma(r0, r0, sums)
+                sums = fma(r1, r1, sums) if i + 1 < rows else sums
+                sums = fma(r2, r2, sums) if i + 2 < rows else sums
+                sums = fma(r3, r3, sums) if i + 3 < rows else sums
+                sums = fma(r4, r4, sums) if i + 4 < rows else sums
+            store_until(sums, out, g, points)
 
 
 @kernel

@@ -16,6 +16,7 @@ MOST_SWEEPS = 30  # for each eigenvalue, on average; two are usual
 # Each rotation must wait for the root and the division of the last, so several items take turns.
 TOGETHER = 4
 TOGETHER_BYTES = 2**19  # unless their B would not stay in the cache
+STRIP = 16  # columns of B that are rotated at once
 SIN, COS, SHIFT, BULGE = range(4)  # what one rotation of a sweep hands to the next
 
 
@@ -115,9 +116,9 @@ def _rotate(d: Pointer, e: Pointer, i: int, angles: Pointer, state: Pointer) -> 
 
 @stage
 def _rotate_rows(B: Pointer, width: int, first: int, last: int, angles: Pointer) -> None:
-    """A whole sweep's rotations, sixteen columns at a time. Each hands a row to the next."""
+    """A whole sweep's rotations, a strip at a time. Each hands a row to the next."""
     zero = splat(0.0)
-    for j in range(0, width, 16):
+    for j in range(0, width, STRIP):
         row = at(B, last * width + j)
         left, right = load(row, 0), load(row, 8)
         for i in range(last - 1, first - 1, -1):
@@ -165,7 +166,7 @@ def _diagonalise(
 
 @kernel
 def spectrum_along(A: Array, B: Array, d: Array) -> None:
-    """For positive semi-definite A (items, m, m or more), B (items, m, sixteens) becomes U'B.
+    """For positive semi-definite A (items, m, m or more), B (items, m, whole strips) becomes U'B.
 
     The eigenvalues d (items, m) are in no order, and are NaN if they were not found.
     """

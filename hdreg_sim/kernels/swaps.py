@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from hdreg_sim.kernels.compiler import Array, kernel, stage
-from hdreg_sim.kernels.lanes import WIDTH, Pointer, at
+from hdreg_sim.kernels.lanes import Pointer, at, fma, load_until, splat, store
 from hdreg_sim.kernels.subset_model import (
     Model,
     add,
@@ -16,7 +14,7 @@ from hdreg_sim.kernels.subset_model import (
     residual,
     survey,
 )
-from hdreg_sim.kernels.vectors import add_rows, clear, dot
+from hdreg_sim.kernels.vectors import clear, dot, workspace
 
 NONE = -1
 MARGIN = 1e-12  # a smaller share of the total sum of squares is no improvement
@@ -24,34 +22,53 @@ LEAST_NEW = 1e-14  # the squared share of an entering column's length that must 
 
 
 @stage
-def _freed(model: Model, k: int, place: int, part: Pointer, direction: Pointer) -> None:
-    """`part` (p + 1,) gets [Z z] along the direction freed by dropping the column in this place."""
+def _freed(model: Model, k: int, first: int, parts: Array, directions: Pointer) -> None:
+    """[Z z] along the direction that dropping a column frees, for four places from `first`.
+
+    They share one pass over W. `parts` is (4, p + 1 or more), and `directions` (k, 4) is scratch.
+    """
     W, V, order = model[0], model[1], model[2]
-    width, n = W.shape[1], k - place
-    for i in range(n):
-        direction[i] = V[place + i, order[place]]
-    clear(part, width)
-    add_rows(part, dot(direction, direction, n) ** -0.5, direction, at(W, place), width, n, width)
+    width = W.shape[1]
+    clear(directions, 4 * k)
+    for place in range(first, min(first + 4, k)):
+        direction, squares = at(directions, place - first), 0.0
+        for i in range(place, k):
+            direction[4 * i] = V[i, order[place]]
+            squares += direction[4 * i] ** 2
+        scale = 1.0 / math.sqrt(squares)
+        for i in range(place, k):
+            direction[4 * i] *= scale
+    for j in range(0, width, 8):
+        s0 = s1 = s2 = s3 = splat(0.0)
+        for i in range(first, k):
+            row, weights = load_until(at(W, i), j, width), at(directions, 4 * i)
+            s0, s1 = fma(splat(weights[0]), row, s0), fma(splat(weights[1]), row, s1)
+            s2, s3 = fma(splat(weights[2]), row, s2), fma(splat(weights[3]), row, s3)
+        store(s0, at(parts, 0), j)
+        store(s1, at(parts, 1), j)
+        store(s2, at(parts, 2), j)
+        store(s3, at(parts, 3), j)
 
 
 @stage
 def _best_exchange(model: Model, k: int, size: int, margin: float, sums: Array) -> tuple[int, int]:
     """The columns to drop and to add, or NONE. Below `size` columns, none need be dropped.
 
-    `sums` (4, more than rows and p) is scratch.
+    `sums` (10, more than rows and p) is scratch: four parts, two sums and four directions.
     """
     _, _, order, inside, length, _ = model
     p = len(inside)
-    squares, products, part = at(sums, 0), at(sums, 1), at(sums, 2)
+    squares, products = at(sums, 4), at(sums, 5)
     survey(model, k, True, squares, products)
     gain = margin
     leaving = entering = NONE
     first = NONE if k < size else 0
     for place in range(first, k):
+        part = at(sums, max(place, 0) % 4)
         if place == NONE:
             clear(part, p + 1)
-        else:
-            _freed(model, k, place, part, at(sums, 3))
+        elif place % 4 == 0:
+            _freed(model, k, place, sums, at(sums, 6))
         along, promising = part[p], 0
         loss = along**2
         for j in range(p):  # a first look, which has no branches
@@ -92,7 +109,7 @@ def swap_search(Z: Array, z: Array, length: Array, support: Array) -> None:
     items, rows, p = Z.shape
     model = new_model(rows, p)
     inside = model[3]
-    sums = np.empty((4, (max(rows, p) // WIDTH + 1) * WIDTH))  # every row starts on a lane
+    sums = workspace(10, max(rows, p) + 1)
     for b in range(items):
         reset(model, Z[b], z[b], length[b])
         margin = MARGIN * dot(at(z, b), at(z, b), rows)

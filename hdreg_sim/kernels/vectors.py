@@ -184,7 +184,13 @@ def add_products(
             s1, t1 = fma(splat(row[1]), left, s1), fma(splat(row[1]), right, t1)
             s2, t2 = fma(splat(row[2]), left, s2), fma(splat(row[2]), right, t2)
             s3, t3 = fma(splat(row[3]), left, s3), fma(splat(row[3]), right, t3)
-        for r in range(0 if is_wide else rows):
+        is_whole = not HAS_AVX512 and j + 8 <= n  # a mask would then be slow
+        for r in range(rows if is_whole else 0):
+            row = at(M, r * step + i)
+            left = load(row, j - i)
+            s0, s1 = fma(splat(row[0]), left, s0), fma(splat(row[1]), left, s1)
+            s2, s3 = fma(splat(row[2]), left, s2), fma(splat(row[3]), left, s3)
+        for r in range(0 if is_wide or is_whole else rows):
             row = at(M, r * step)
             left = load_until(row, j, n)
             s0, s1 = fma(splat(row[i]), left, s0), fma(splat(row[i1]), left, s1)

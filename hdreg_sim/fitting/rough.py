@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -38,27 +39,33 @@ class RoughSample:
         """`block` and `grid` are those of this sample alone."""
         self.block, self.data, self.folds, self.grid = block, data, folds, grid
         self.trace, self.penalties = trace, penalties
-        n, width, (p, rows) = block.setup.n, grid.width, data.columns.shape
-        shares = (n - data.sizes) / n
-        l1, l2 = (own[0][:, None] * shares for own in penalties(grid))
-        errors, self.slack = np.zeros(l1.shape), np.zeros(grid.points)
-        self.entry = np.full((len(shares), p), width)
+        self.entry = np.full((len(data.sizes), len(data.columns)), grid.width)
         self.converged = True
-        steps_a_fold = STEPS_AN_ENTRY * min(n, p) ** 2 * p / (n + STEP_OVERHEAD)
-        for number, batch in enumerate(data.batches):
-            pace = steps_a_fold * len(batch.start) / width
-            lanes = slice(number * packed.FOLDS, (number + 1) * packed.FOLDS)
-            for branch in (slice(first, first + width) for first in range(0, grid.points, width)):
-                found = np.zeros(errors[branch, lanes].shape)
-                self.converged = self.converged and rough_net(
-                    data.columns, data.y, n, intercept, batch, l1[branch, lanes] / data.y_spread,
-                    l2[branch, lanes].copy(), pace, found, self.slack[branch],
-                    self.entry[lanes], singles(4, p, packed.FOLDS), singles(rows, packed.FOLDS),
-                    singles(4, len(batch.start), rows),
-                )  # fmt: skip
-                errors[branch, lanes] = found * data.y_spread**2
-        self.scores = Scores.of_folds(errors.T[None], data.sizes)
+        errors, slacks = zip(*for_each(partial(self._descend, intercept), range(len(data.batches))))
+        self.scores = Scores.of_folds(np.hstack(errors).T[None], data.sizes)
+        self.slack = np.max(slacks, axis=0)
         self._fits: dict[int, tuple[LinearPath, Array]] = {}
+
+    def _descend(self, intercept: bool, number: int) -> tuple[Array, Array]:
+        """The errors (points, folds) of one batch of folds, and its slack at each point."""
+        data, grid, n = self.data, self.grid, self.block.setup.n
+        batch, (p, rows) = data.batches[number], data.columns.shape
+        folds = slice(number * data.folds_a_batch, (number + 1) * data.folds_a_batch)
+        shares = (n - data.sizes[folds]) / n
+        l1, l2 = (penalty[0][:, None] * shares for penalty in self.penalties(grid))
+        errors, slack = np.zeros(l1.shape), np.zeros(grid.points)
+        steps_a_fold = STEPS_AN_ENTRY * min(n, p) ** 2 * p / (n + STEP_OVERHEAD)
+        pace = steps_a_fold * len(shares) / grid.width
+        for first in range(0, grid.points, grid.width):
+            branch = slice(first, first + grid.width)
+            if self.converged and not rough_net(
+                data.columns, data.y, n, intercept, batch, l1[branch] / data.y_spread, l2[branch],
+                pace, errors[branch], slack[branch], self.entry[folds],
+                singles(4, p, packed.FOLDS), singles(rows, packed.FOLDS),
+                singles(4, len(shares), rows),
+            ):  # fmt: skip
+                self.converged = False
+        return errors * data.y_spread**2, slack
 
     def _candidates(self, place: int, folds: range | None = None) -> Array:
         """The columns that rough fits up to this place of a branch came near to using."""
@@ -78,7 +85,7 @@ class RoughSample:
         fitted = coef[:, :, 1:].reshape(-1, block.setup.p) @ block.X[0].T
         residuals = (block.y[0] - coef[:, :, :1] - fitted.reshape(-1, points, n))[:, :, data.order]
         # Each item's batch, and its lane there.
-        places = [divmod(fold, packed.FOLDS) for fold in split.left_out] or [(-1, 0)]
+        places = [divmod(fold, data.folds_a_batch) for fold in split.left_out] or [(-1, 0)]
         marked = np.zeros(len(data.columns), bool)
         for number in {number for number, _ in places}:
             batch = data.batches[number] if split.left_out else data.whole

@@ -30,6 +30,10 @@ class Packed:
     batches: list[packed.Folds]
     whole: packed.Folds  # a single one, which holds nothing out
 
+    @property
+    def folds_a_batch(self) -> int:
+        return len(self.batches[0].start)
+
     def rescaled(self, factors: Array) -> "Packed | None":
         """With the columns of each fold, and then the whole, times `factors` (folds + 1, p)."""
         used = factors[factors != 0]
@@ -45,6 +49,15 @@ class Packed:
         return replace(self, batches=batches[:-1], whole=batches[-1])
 
 
+def _folds_a_batch(count: int, n: int, p: int) -> int:
+    """A batch shares its passes over X, and can have a core of its own.
+
+    Those passes are a small part of the work unless the design is wide.
+    """
+    is_split = 5 < count <= packed.FOLDS and p <= 2 * n
+    return math.ceil(count / 2) if is_split else packed.FOLDS
+
+
 def pack(block: Block, folds: Folds, standardize: bool, intercept: bool) -> Packed | None:
     """Of a block of one sample. None if single precision cannot serve."""
     X, labels, count = block.X[0], labels_once(block, folds)[0], fold_count(block, folds)
@@ -56,7 +69,8 @@ def pack(block: Block, folds: Folds, standardize: bool, intercept: bool) -> Pack
     packed.pack(block.y[0].reshape(n, 1), order, intercept, y, y_spread)
     sizes = np.bincount(labels)[:count]
     stops = np.cumsum(sizes)
-    parts = [slice(first, first + packed.FOLDS) for first in range(0, count, packed.FOLDS)]
+    step = _folds_a_batch(count, n, p)
+    parts = [slice(first, first + step) for first in range(0, count, step)]
     stretches = [(stops[part] - sizes[part], stops[part]) for part in parts]
     nothing_held_out = (np.array([n]), np.array([n]))
     batches = []

@@ -103,6 +103,11 @@ def dot(x: Pointer, y: Pointer, rows: int) -> float:
 def products(columns: Array, residuals: Array, by_row: Array, out: Array) -> None:
     """out (p, FOLDS) = columns residuals'. `by_row` (rows, FOLDS) is scratch."""
     p, rows = columns.shape
+    if len(residuals) * (rows // FOLDS + 10) < rows // 2:  # most lanes would be idle
+        for j in range(p):
+            for f in range(len(residuals)):
+                out[j, f] = dot(at(columns, j), at(residuals, f), rows)
+        return
     for f in range(len(residuals)):
         for i in range(rows):
             by_row[i, f] = residuals[f, i]

@@ -17,7 +17,7 @@ from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.group_basis import group_bases
 from hdreg_sim.kernels.group_df import group_lasso_df
 from hdreg_sim.kernels.group_path import group_lasso
-from hdreg_sim.kernels.lanes import WIDTH
+from hdreg_sim.kernels.lanes import aligned, whole_lanes
 from hdreg_sim.methods.penalised import Penalised
 from hdreg_sim.settings import as_list
 
@@ -53,21 +53,13 @@ class Bases(NamedTuple):
         return slice(self.start[g], self.start[g + 1])
 
 
-def _aligned(*shape: int) -> Array:
-    """An empty array that starts on a cache line, since loads that straddle two are slower."""
-    size = int(np.prod(shape))
-    memory = np.empty(size + WIDTH)
-    first = -memory.ctypes.data // memory.itemsize % WIDTH
-    return memory[first : first + size].reshape(shape)
-
-
 def _bases(training: Training, setup: Setup) -> Bases:
     items, rows, p = training.Z.shape
     groups: list[Sequence[int]] = list(setup.terms.values()) or [[j] for j in range(p)]
     sizes = [len(group) for group in groups]
     order = np.array([j for group in groups for j in group])
     start = np.cumsum([0, *sizes])
-    X = _aligned(items, p, rows + -rows % WIDTH)
+    X = aligned((items, p, whole_lanes(rows)))
     R, T = np.zeros((2, items, p, max(sizes)))
     rank = np.empty((items, len(groups)), np.int64)
     before = np.empty((items, 0, p)) if training.before is None else training.before

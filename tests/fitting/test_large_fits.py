@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hdreg_sim as hd
-from hdreg_sim.fitting import splits
+from hdreg_sim.fitting import rough, splits
 from hdreg_sim.methods import following, net_like
 
 
@@ -98,3 +98,13 @@ def test_a_user_s_code_stays_on_one_thread(threads, tmp_path):
 def test_cores_are_a_whole_number(n_jobs):
     with pytest.raises(hd.InputError, match="n_jobs must be a whole number"):
         hd.fit(*data(20, 10, seed=4), "ridge", n_jobs=n_jobs)
+
+
+@pytest.mark.parametrize("folds", [7, 10, 20])
+def test_cores_change_no_byte_where_the_descent_is_split(folds, threads, monkeypatch):
+    monkeypatch.setattr(rough, "STEPS_AN_ENTRY", 300)  # small problems would seldom keep the pace
+    X, y = data(140, 60, seed=5)
+    one, several = (hd.fit(X, y, "lasso", folds=folds, n_jobs=jobs) for jobs in (1, 4))
+    assert np.array_equal(one.estimate.search.settled.value, several.estimate.search.settled.value)
+    assert np.array_equal(one.coef, several.coef)
+    assert one.estimate.index == one.path.score.argmin()

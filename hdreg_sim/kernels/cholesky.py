@@ -19,7 +19,18 @@ from hdreg_sim.kernels.lanes import (
     store,
     store_until,
 )
-from hdreg_sim.kernels.vectors import SHORT, add_products, dot, four_dots, rotate, set_scaled
+from hdreg_sim.kernels.vectors import (
+    SHORT,
+    add_products,
+    add_scaled,
+    dot,
+    four_dots,
+    rotate,
+    set_scaled,
+)
+
+# Of `solve_near`. Its changes must fall fast to end so soon, so the error is well below the last.
+MOST_REPEATS, LAST_CHANGE = 8, 2e-10
 
 
 @stage
@@ -154,6 +165,28 @@ def backward(U: Pointer, stride: int, k: int, x: Pointer) -> None:
             for j in range(i + 1, last):
                 value -= U[i * stride + j] * x[j]
             x[i] = value * U[i * stride + i]
+
+
+@helper
+def solve_near(U: Pointer, stride: int, k: int, b: Pointer, guess: Pointer, excess: float) -> bool:
+    """Solve (A - excess I) b = c in place. False if that is slow.
+
+    It repeats A b = c + excess b from a guess, which is overwritten by each change.
+    """
+    change = guess
+    add_scaled(b, excess, guess, k)
+    forward(U, stride, k, b)
+    backward(U, stride, k, b)
+    set_scaled(change, -1.0, guess, k)
+    add_scaled(change, 1.0, b, k)
+    for _ in range(MOST_REPEATS):
+        if dot(change, change, k) <= LAST_CHANGE**2 * dot(b, b, k):
+            return True
+        set_scaled(change, excess, change, k)
+        forward(U, stride, k, change)
+        backward(U, stride, k, change)
+        add_scaled(b, 1.0, change, k)
+    return False
 
 
 @helper

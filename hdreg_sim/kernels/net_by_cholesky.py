@@ -5,17 +5,18 @@ Given the active set A and its signs s, each times its weight, the solution is
 solutions, then mended until the optimality conditions hold: wholesale at first, then by steps that
 lower the objective and so must end. When A outgrows the rows, the dual system is solved for the
 residual instead: (X_A X_A' + l2 I) r = l2 y + t X_A s.
+
+Each l2 needs its own Cholesky factor, unless the last one is near enough to iterate with.
 """
 
-from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.cholesky import append, backward, factor_from, forward
-from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.kernels.cholesky import backward, factor_from, forward, solve_near
+from hdreg_sim.kernels.compiler import Array, kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
+from hdreg_sim.kernels.net_state import Net, admit, leave, watch_others
 from hdreg_sim.kernels.vectors import (
-    add_gram,
     add_scaled,
     clear,
     listed_dots,
@@ -24,18 +25,11 @@ from hdreg_sim.kernels.vectors import (
 )
 from hdreg_sim.kernels.watch import (
     COUNT,
-    Watch,
-    activate,
     add_gram_times,
     add_products_with,
     begin,
-    column,
-    deactivate,
-    is_due,
     is_partial,
-    look_again,
     new_watch,
-    products_with_active,
 )
 
 NONE = -1
@@ -47,78 +41,9 @@ FURTHEST = 2.0  # a guess reaches at most this many times the last change ahead
 MOST_RIDGE = 1e6  # at a stage, l2 keeps its ratio to t, up to this multiple of its goal
 SLACK = 1e-13  # the rounding error that x'r is allowed, as a share of the largest |x'y|
 MOST_GROWTH = 1e7  # rounding errors may grow by this much, which leaves about nine digits
+FEWEST_KEPT = 40  # columns; a smaller factor costs no more than a few solutions with it
+MOST_EXCESS = 1.5e-5  # times k: see `_bears`
 TOLERANCE = 1e-8  # the share of t, or of a slope, that the slack may cost
-
-
-class Net(NamedTuple):
-    """The state of a path. The k active columns have the places 0 to k - 1."""
-
-    S: Array  # (side, side): X_A'X_A, or in the dual form X_A X_A'
-    U: Array  # (side, side): the Cholesky factor of S + l2 I
-    watch: Watch
-    places: int  # the dual form begins when they are full
-    active: Array  # (p,): the column in each place
-    valid: Array  # (1,): how many of the first rows of U are still right
-    # By column:
-    weight: Pointer
-    sign: Pointer  # times the weight; 0 for a column that is not active
-    slope: Pointer
-    gradient: Pointer  # x'r
-    last_slope: Pointer
-    last_gradient: Pointer
-    # By place, or by row:
-    target: Pointer  # the solution for the present set and signs
-    signed_sum: Pointer  # X_A s
-    residual: Pointer  # kept only while some columns are not watched
-    scratch: Pointer
-    memory: Array  # behind the pointers
-
-
-@helper
-def _shift_dual(net: Net, Z: Array, j: int, amount: float) -> None:
-    """Add column j to X_A X_A' and X_A s (amount 1), or take it out (amount -1)."""
-    rows, x = Z.shape[0], column(net.watch, Z, j)
-    add_gram(at(net.S, 0), net.S.shape[1], amount, x, rows, 1, rows)
-    add_scaled(net.signed_sum, amount * net.sign[j], x, rows)
-
-
-@stage
-def _enter(net: Net, k: int, dual: bool, j: int, Z: Array, G: Array) -> bool:
-    """Put column j in place k. Returns whether the system is now the dual one."""
-    net.sign[j] = net.weight[j] if net.gradient[j] > 0 else -net.weight[j]
-    activate(net.watch, net.active, k, j)
-    if dual:
-        _shift_dual(net, Z, j, 1.0)
-        return True
-    if k < net.places:
-        products_with_active(net.scratch, net.watch, Z, G, net.active, k)
-        for i in range(k + 1):
-            net.S[i, k] = net.S[k, i] = net.scratch[i]
-        return False
-    clear(at(net.S, 0), net.S.size)
-    clear(net.signed_sum, Z.shape[0])
-    for i in range(k + 1):
-        _shift_dual(net, Z, net.active[i], 1.0)
-    return True
-
-
-@helper
-def _leave(net: Net, k: int, dual: bool, place: int, Z: Array) -> None:
-    """Remove the column in this place; the last one moves there."""
-    S, j, last = net.S, net.active[place], k - 1
-    deactivate(net.watch, j)
-    if dual:
-        _shift_dual(net, Z, j, -1.0)
-    else:
-        set_scaled(at(S, place), 1.0, at(S, last), k)
-        for other in range(k):
-            S[other, place] = S[other, last]
-        net.valid[0] = min(net.valid[0], place)
-        for above in range(net.valid[0]):
-            net.U[above, place] = net.U[above, last]
-    net.sign[j] = net.slope[j] = net.last_slope[j] = net.gradient[j] = 0.0
-    net.active[place] = net.active[last]
-    net.target[place] = net.target[last]
 
 
 @stage
@@ -149,14 +74,14 @@ def _guess(net: Net, k: int, dual: bool, t: float, reach: float, Z: Array) -> in
     for place in range(k - 1, -1, -1):
         j = net.active[place]
         ahead = slope[j] + reach * (slope[j] - last_slope[j])
-        last_slope[j] = slope[j]
+        last_slope[j], net.target[place] = slope[j], ahead
         leaves = ahead * net.sign[j] <= 0
         if not net.watch.plainly:
             last_gradient[j] = t * net.sign[j]
         elif leaves:
             last_gradient[j] = 0.0
         if leaves:
-            _leave(net, k, dual, place, Z)
+            leave(net, k, dual, place, Z)
             k -= 1
     return k
 
@@ -184,55 +109,49 @@ def _move(net: Net, k: int, dual: bool, wholesale: bool, Z: Array) -> tuple[int,
         else:
             slope[j] = target[place]
         if place == blocked or slope[j] * sign[j] < 0:
-            _leave(net, k, dual, place, Z)
+            leave(net, k, dual, place, Z)
             k -= 1
     return k, signs_hold, blocked == NONE
 
 
 @stage
-def _admit(
-    net: Net, k: int, dual: bool, stale: bool, t: float, slack: float, ridge: float,
-    Z: Array, G: Array,
-) -> tuple[int, bool, bool]:  # fmt: skip
-    """Enter every column whose |x'r| is past its bound. Returns k, dual, and whether U is stale."""
-    watch, place = net.watch, 0
-    while place < watch.tally[COUNT]:
-        j = watch.listed[place]
-        if not abs(net.gradient[j]) > t * net.weight[j] + slack:
-            place += 1
-        else:  # it leaves the list, and the next takes its place
-            dual = _enter(net, k, dual, j, Z, G)
-            stale = stale or dual
-            if not stale:
-                net.scratch[k] += ridge
-                append(at(net.U, 0), net.U.shape[1], k, net.scratch, ridge)
-                net.valid[0] = k + 1
-            elif dual:
-                net.valid[0] = 0
-            else:
-                forward(at(net.U, 0), net.U.shape[1], net.valid[0], net.scratch)
-                for above in range(net.valid[0]):
-                    net.U[above, k] = net.scratch[above]
-            k += 1
-    return k, dual, stale
+def _bears(net: Net, k: int, excess: float) -> bool:
+    """Whether `solve_near` should cost less than a new factor, where U's l2 has this excess.
+
+    Its errors fall by excess over the least eigenvalue. In a random design, that eigenvalue is in
+    proportion to the least pivot's square over its diagonal entry.
+    """
+    for i in range(k - 1, -1, -1):
+        if abs(excess) * net.S[i, i] * net.U[i, i] ** 4 > MOST_EXCESS * k:
+            return False
+    return True
 
 
 @stage
-def _solve(
-    net: Net, k: int, dual: bool, t: float, ridge: float, Z: Array, z: Array, G: Array, xy: Array
-) -> None:
-    """The target slopes for the present set and signs, and x'r there."""
+def _aim(
+    net: Net, k: int, dual: bool, t: float, ridge: float, excess: float, Z: Array, z: Array,
+    G: Array, xy: Array,
+) -> bool:  # fmt: skip
+    """The target slopes for the present set and signs, and x'r there.
+
+    U was made for ridge + excess. False if that did not serve.
+    """
     rows, p = Z.shape
     target, gradient, active, watch = net.target, net.gradient, net.active, net.watch
+    if excess != 0:
+        set_scaled(net.scratch, 1.0, target, k)
     if dual:
         set_scaled(target, ridge, at(z, 0), rows)
         add_scaled(target, t, net.signed_sum, rows)
     else:
         for i in range(k):
             target[i] = xy[active[i]] - t * net.sign[active[i]]
-    size = rows if dual else k
-    forward(at(net.U, 0), net.U.shape[1], size, target)
-    backward(at(net.U, 0), net.U.shape[1], size, target)
+    if excess == 0:
+        size = rows if dual else k
+        forward(at(net.U, 0), net.U.shape[1], size, target)
+        backward(at(net.U, 0), net.U.shape[1], size, target)
+    elif not solve_near(at(net.U, 0), net.U.shape[1], k, target, net.scratch, excess):
+        return False
     if dual:
         set_scaled(net.residual, 1.0, target, rows)
         clear(gradient, p)
@@ -248,22 +167,7 @@ def _solve(
         if is_partial(watch):
             set_scaled(net.residual, 1.0, at(z, 0), rows)
             add_scaled(net.residual, -1.0, watch.image, rows)
-
-
-@stage
-def _watch_others(net: Net, Z: Array, t: float) -> None:
-    """Watch any column that is past its bound."""
-    watch, p, change = net.watch, Z.shape[1], net.scratch
-    if not (is_partial(watch) and is_due(watch, Z, net.residual, t)):
-        return
-    clear(change, p)  # nothing is known of it in the columns that were not watched
-    for place in range(watch.tally[COUNT]):
-        j = watch.listed[place]
-        change[j] = net.gradient[j] - net.last_gradient[j]
-    look_again(watch, Z, net.residual, net.weight, t)
-    set_scaled(net.gradient, 1.0, watch.at_anchor, p)
-    set_scaled(net.last_gradient, 1.0, watch.at_anchor, p)
-    add_scaled(net.last_gradient, -1.0, change, p)
+    return True
 
 
 @stage
@@ -304,10 +208,11 @@ def _trace(
     top, largest, lone_slope = _start(net, Z, xy)
     begin(net.watch, Z, at(z, 0), at(xy, 0), length, net.weight, top)
     slack, plainly = SLACK * largest, net.watch.plainly
+    U, S, stride = at(net.U, 0), at(net.S, 0), net.S.shape[1]
     constant_ridge = len(l2) > 1 and l2[0] == l2[-1]
     t = top
     fall = 0.0  # of t, at the last stage
-    ridge = -1.0  # that of U; none yet
+    ridge = factored = -1.0  # the l2 of this stage, and that of U; none yet
     k = point = net.valid[0] = 0
     dual = False
     while point < len(l1):
@@ -321,11 +226,13 @@ def _trace(
         if new_t > goal and not constant_ridge:
             new_ridge *= min(new_t / goal, MOST_RIDGE)
         reach = min((t - new_t) / fall, FURTHEST) if fall > 0 else 0.0
+        may_keep = k >= FEWEST_KEPT and not (dual or plainly)
+        is_kept = new_ridge == factored or (may_keep and _bears(net, k, factored - new_ridge))
         before = k
         k = _guess(net, k, dual, t, reach, Z)
-        stale = k < before or new_ridge != ridge or dual
-        if new_ridge != ridge:
-            net.valid[0] = 0
+        stale = k < before or dual
+        if not is_kept:
+            factored, stale, net.valid[0] = new_ridge, True, 0
         fall = t - new_t
         t, ridge = new_t, new_ridge
 
@@ -337,17 +244,21 @@ def _trace(
                 stale = k < before
             before = k
             if signs_hold and k < p:
-                _watch_others(net, Z, t)
+                watch_others(net, Z, t)
             if reached and k < p:
-                k, dual, stale = _admit(net, k, dual, stale, t, slack, ridge, Z, G)
+                k, dual, stale = admit(net, k, dual, stale, t, slack, factored, Z, G)
             if signs_hold and k == before:
                 break
-            if stale:
-                size = rows if dual else k
-                start = 0 if plainly or dual else net.valid[0]
-                factor_from(start, at(net.U, 0), at(net.S, 0), net.S.shape[1], size, ridge, ridge)
-                net.valid[0] = size
-            _solve(net, k, dual, t, ridge, Z, z, G, xy)
+            while True:
+                if stale:
+                    size = rows if dual else k
+                    start = 0 if plainly or dual else net.valid[0]
+                    factored = ridge if start == 0 else factored
+                    factor_from(start, U, S, stride, size, factored, factored)
+                    net.valid[0] = size
+                if _aim(net, k, dual, t, ridge, factored - ridge, Z, z, G, xy):
+                    break
+                stale, net.valid[0] = True, 0
         else:
             return point
 

@@ -3,7 +3,7 @@
     make bench                        everything, in about an hour
     make bench ARGS="studies start"   some sections
 
-RSCRIPT names an Rscript that has glmnet, pls, leaps, grpreg, stabs and knockoff,
+RSCRIPT names an Rscript that has glmnet, pls, leaps, lars, grpreg, stabs and knockoff,
 and PEER_PYTHON an interpreter that has adelie, skglm and scikit-learn. A missing peer is left out.
 """
 
@@ -19,7 +19,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numpy as np
 from against_peers import methods, procedures, studies
-from by_size import clean, elastic_net, lasso, others, routes
+from by_size import classical, clean, elastic_net, lasso, others, routes
 from timing import (
     COMMAND,
     HERE,
@@ -258,6 +258,7 @@ def main():
             lasso,
             elastic_net,
             others,
+            classical,
             clean,
             routes,
             procedures,

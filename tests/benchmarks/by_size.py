@@ -1,6 +1,8 @@
 """Cross-validated fits beside the fastest of their peers, on the same samples, by size."""
 
 import subprocess
+import warnings
+from contextlib import suppress
 
 import numpy as np
 from timing import HERE, RSCRIPT, TWENTY, alone, output, python_peer, seconds, table
@@ -32,6 +34,17 @@ OTHERS = {
     "scad": {},
     "group_lasso": {"groups": 4},
 }
+CLASSICAL = {
+    "ols": {},
+    "lasso_loo": {"method": "lasso", "tune": "loo"},
+    "garrote": {},
+    "scaled_lasso": {},
+    "lar": {},
+    "stagewise": {"step": 0},
+    **{name: {"max_size": 20} for name in ("forward", "backward", "swap")},
+    "best_subset": {"max_size": 3, "work_limit": 2e9},
+    "stepwise": {},
+}
 PATIENCE = 10  # a peer is stopped once it has taken so many times as long as we did
 R_START = 3.0  # seconds
 
@@ -57,10 +70,21 @@ def r_peer(name, X, y, limit):
         return np.inf
 
 
+def settings_of(name):
+    return {"method": name, **(OTHERS | CLASSICAL).get(name, {})}
+
+
 def ratio(name, X, y):
     """The fastest peer's time over that of `fit`, with that peer unless it is R's."""
-    settings = {"method": name, **OTHERS.get(name, {}), "n_jobs": 1}
-    ours = seconds(hd.fit, X, y, **settings)
+    settings = {**settings_of(name), "n_jobs": 1}
+    try:
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always")
+            ours = seconds(hd.fit, X, y, **settings)
+    except hd.InputError:
+        return "refused"
+    if any("work_limit" in str(warning.message) for warning in warned):
+        return "unfinished"
     if ours < 0.2:
         ours = seconds(hd.fit, X, y, **settings, tries=3)
     limit = PATIENCE * ours
@@ -74,7 +98,8 @@ def ratio(name, X, y):
 def load_code(name):
     for shape in ((40, 25), (500, 50), (60, 2000), (300, 300)):
         for case in (CASES[0], CASES[3]):
-            hd.fit(*sample(*shape, *case), **{"method": name, **OTHERS.get(name, {})})
+            with suppress(hd.InputError), warnings.catch_warnings(action="ignore"):
+                hd.fit(*sample(*shape, *case), **settings_of(name))
 
 
 def by_size(name):
@@ -105,6 +130,18 @@ def others():
 
     header = ["Method", "Case", *(f"{n:,} x {p:,}" for n, p in FEWER_SHAPES)]
     table("The fastest peer's time over that of `fit`, on one core", header, rows())
+
+
+def classical():
+    shapes = [(100, 30), (200, 150), (100, 1000), (2000, 100), (1000, 500), (300, 3000)]
+
+    def rows():
+        for name in CLASSICAL:
+            load_code(name)
+            yield name, *(ratio(name, *sample(n, p, 0.5, "sparse")) for n, p in shapes)
+
+    header = ["Method", *(f"{n:,} x {p:,}" for n, p in shapes)]
+    table("The same for the other methods, with ρ = 0.5 and a sparse truth", header, rows())
 
 
 def clean():

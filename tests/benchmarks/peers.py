@@ -25,11 +25,11 @@ def sklearn_net(X, y, mix):
     ElasticNetCV(l1_ratio=mix, cv=10, alphas=100, eps=depth(X)).fit(X, y)
 
 
-def sklearn_lars(X, y):
-    from sklearn.linear_model import LassoLarsCV
+def sklearn_lars(X, y, name="LassoLarsCV"):
+    from sklearn import linear_model
 
     # By default it stops after 500 knots, which is not the whole path.
-    LassoLarsCV(cv=10, max_iter=100 * len(X)).fit(X, y)
+    getattr(linear_model, name)(cv=10, max_iter=100 * len(X)).fit(X, y)
 
 
 def sklearn_ridge(X, y):
@@ -75,6 +75,8 @@ PEERS = {
         ("sklearn", partial(sklearn_net, mix=0.5)),
         ("skglm", lambda X, y: skglm_paths(X, y, "L1_plus_L2", 0.5)),
     ],
+    "lar": [("sklearn", partial(sklearn_lars, name="LarsCV"))],
+    "ols": [("numpy", np.linalg.lstsq)],
     "ridge_loo": [("sklearn", sklearn_ridge)],
     "mcp": [("skglm", lambda X, y: skglm_paths(X, y, "MCPenalty", 3.0))],
     "scad": [("skglm", lambda X, y: skglm_paths(X, y, "SCAD", 3.7))],

@@ -1,4 +1,4 @@
-"""Wide paths look at few columns. Every point must still be optimal over all of them."""
+"""Paths look at few columns, and reuse factors. Every point must still be optimal."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,23 @@ from hdreg_sim.kernels.elastic_net import elastic_net
 from hdreg_sim.kernels.homotopy import LAR, LASSO, POSITIVE, STAGEWISE
 from hdreg_sim.kernels.reduction import NO_FOLD
 from hdreg_sim.methods.following import follow
+
+
+def reduced(X, y, plainly=False):
+    return reduce(
+        X[None], y[None], np.zeros((1, len(X)), np.int64), np.array([NO_FOLD]),
+        standardize=False, intercept=True, plainly=plainly,
+    )  # fmt: skip
+
+
+def net(sets, weights, l1, l2):
+    slopes, finished = np.zeros((1, sets.p, l1.shape[1])), np.empty(1, bool)
+    elastic_net(
+        sets.Z, sets.z, sets.gram, sets.xy, sets.length, weights, l1, l2, slopes, finished,
+        sets.plainly,
+    )  # fmt: skip
+    assert finished[0]
+    return slopes[0]
 
 
 def problem(seed, plainly=False):
@@ -20,10 +37,7 @@ def problem(seed, plainly=False):
     y = X[:, :5].sum(1) + 20 * (X[:, 9] - X[:, 8]) + rng.choice([0, 1, 10]) * rng.normal(size=n)
     X *= np.exp(rng.choice([0, 1]) * rng.normal(size=p))
     X[:, 7], X[:, 11] = X[:, 3], 1.0
-    sets = reduce(
-        X[None], y[None], np.zeros((1, n), np.int64), np.array([NO_FOLD]),
-        standardize=False, intercept=True, plainly=plainly,
-    )  # fmt: skip
+    sets = reduced(X, y, plainly)
     shares = np.geomspace(0.99, rng.choice([1e-2, 1e-5]), rng.choice([2, 7, 60]))
     return sets, 2 * np.abs(sets.xy).max() * shares[None]
 
@@ -44,12 +58,26 @@ def test_the_lasso_and_the_elastic_net_are_optimal(first):
         assert found.finished[0] and breach(sets, found.slopes[0], lam) < 1e-9, seed
         rng = np.random.default_rng(seed)
         weights, l2 = rng.uniform(0.3, 1, sets.xy.shape), lam * rng.choice([0.01, 1, 30])
-        slopes, finished = np.zeros_like(found.slopes), np.empty(1, bool)
-        elastic_net(
-            sets.Z, sets.z, sets.gram, sets.xy, sets.length, weights, lam, l2, slopes, finished,
-            sets.plainly,
-        )  # fmt: skip
-        assert finished[0] and breach(sets, slopes[0], weights.T * lam, l2) < 1e-9, seed
+        assert breach(sets, net(sets, weights, lam, l2), weights.T * lam, l2) < 1e-9, seed
+
+
+@pytest.mark.parametrize("shape", [(400, 60), (150, 120), (70, 300)])
+@pytest.mark.parametrize("spread", [0, 3])
+@pytest.mark.parametrize("ratio", [1e-4, 0.1])
+def test_a_factor_that_is_kept_over_several_penalties_costs_no_digits(shape, spread, ratio):
+    rng = np.random.default_rng(spread)
+    X = rng.normal(size=shape)
+    y = X[:, :5].sum(1) + rng.normal(size=len(X))
+    X *= 10 ** rng.uniform(0, spread, shape[1])
+    sets = reduced(X, y)
+    l1 = 2 * np.abs(sets.xy).max() * np.geomspace(0.99, 1e-5, 100)[None]
+    slopes = net(sets, np.ones(sets.xy.shape), l1, ratio * l1)
+    assert breach(sets, slopes, l1, ratio * l1) < 1e-9
+    for b, penalty in zip(slopes.T, l1[0]):
+        Z, signs = sets.Z[0][:, b != 0], np.sign(b[b != 0])
+        system = Z.T @ Z + ratio * penalty * np.eye(len(signs))
+        expected = np.linalg.solve(system, Z.T @ sets.z[0] - penalty / 2 * signs)
+        assert np.abs(b[b != 0] - expected).max() < 1e-8 * np.abs(expected).max()
 
 
 @pytest.mark.parametrize("kind", [LAR, STAGEWISE, POSITIVE])

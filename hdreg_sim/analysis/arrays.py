@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, some
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import LARGEST, numbered_names
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hdreg_sim.analysis.describe import Tables
 from hdreg_sim.analysis.fitted_model import Fit
+from hdreg_sim.array_type import Array
 from hdreg_sim.data.dataset import CodedRows
 from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block
@@ -16,7 +17,6 @@ from hdreg_sim.fitting.estimator import Estimator
 from hdreg_sim.fitting.fields import P_VALUE, SE_DF, SELECTED
 from hdreg_sim.fitting.implied import selected
 from hdreg_sim.fitting.tuned import Tuned
-from hdreg_sim.kernels.compiler import Array
 
 MOST_PATHS = 50  # the columns of a path that are kept: those that move most
 ROUNDING = 1e-10  # errors that differ by a smaller share are equal

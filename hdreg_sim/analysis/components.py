@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdreg_sim.analysis.arrays import by_name
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K, common
 from hdreg_sim.fitting.splits import splits
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.components import OnComponents, principal_directions
 
 

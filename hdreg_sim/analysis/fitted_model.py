@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hdreg_sim.analysis.arrays import by_name
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, RunError
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.block import Block
@@ -31,7 +32,6 @@ from hdreg_sim.fitting.search import Scores
 from hdreg_sim.fitting.tuned import Tuned
 from hdreg_sim.inference.full_model import FullModel
 from hdreg_sim.inference.multi_split import MultiSplit
-from hdreg_sim.kernels.compiler import Array
 
 ROWS_AS_INDEPENDENT = (
     "Intervals and tests take the rows as independent, so with groups they can be far too sure. "

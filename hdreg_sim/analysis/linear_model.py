@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from hdreg_sim.analysis.fitted_model import Fit
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.implied import with_contrasts
-from hdreg_sim.fitting.least_squares import least_squares, refit, whitened
+from hdreg_sim.fitting.least_squares import least_squares, refit, slope_variances, whitened
 from hdreg_sim.inference.full_model import FullModel, least_squares_se
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.ols import OLS
 from hdreg_sim.study.contrasts import contrast_matrix
 
@@ -132,7 +132,7 @@ class LinearModel:
     @cached_property
     def vif(self) -> Array:
         """Each column's variance inflation factor."""
-        return self._solution.variance[0] * self._full.length[0] ** 2
+        return slope_variances(self._full)[0] * self._full.length[0] ** 2
 
     @cached_property
     def gvif(self) -> Any:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from hdreg_sim.api.execution import Folder
+from hdreg_sim.array_type import Array
 from hdreg_sim.engine.simulation import Simulation
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.fitting.blas import one_thread
 from hdreg_sim.fitting.fields import COEF, RSS
 from hdreg_sim.fitting.record import Record
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.results.changes import changed
 from hdreg_sim.results.plan import Entry
 from hdreg_sim.results.results import read_plan

@@ -6,8 +6,8 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from hdreg_sim.cli.progress import duration
+from hdreg_sim.engine.backends import workers_for
 from hdreg_sim.engine.planning import Wanted, missing_work
-from hdreg_sim.engine.pool import worker_count
 from hdreg_sim.engine.runner import reopen_errors
 from hdreg_sim.report.table import Cell, Table
 from hdreg_sim.results.forecast import forecast
@@ -23,8 +23,7 @@ def dry_run(study: Study, out: str | None) -> tuple[Table, list[str]]:
     tasks = missing_work(store, wanted)
     costs = forecast(tasks)
     pieces = sum(len(task.replicates) for task in tasks)  # one replicate is never shared out
-    workers = 1 if study.options.backend == "sequential" else worker_count(study.options.n_jobs)
-    workers = max(1, min(workers, pieces))
+    workers = max(1, min(workers_for(study), pieces))
     seconds = dict.fromkeys((own.number for own in study.scenarios), 0.0)
     for task, cost in zip(tasks, costs):
         seconds[task.scenario.number] += cost.fitting / workers + cost.summary

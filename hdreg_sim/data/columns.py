@@ -6,17 +6,15 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, unknown
 
-Array = NDArray[Any]
 DASHES = {"-", "–", "—"}
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "?", *DASHES}
 MISSING |= {"#NULL!", ".", *(f".{letter}" for letter in string.ascii_lowercase)}  # SPSS, Stata

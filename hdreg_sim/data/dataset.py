@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.data import identifiers
-from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.data.columns import DataTable
 from hdreg_sim.data.dates import DURATION
 from hdreg_sim.data.source import Source
 from hdreg_sim.data.variables import Variable

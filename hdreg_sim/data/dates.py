@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.array_type import Array
+from hdreg_sim.data.columns import DataTable
 
 DURATION = "duration"
 _DURATION = re.compile(r"-?\d+ days?\b.*|\d\d?:\d\d:\d\d(\.\d+)?")

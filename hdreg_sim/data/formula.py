@@ -16,7 +16,8 @@ from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Operator, OrderedSet, Term, Token
 from formulaic.transforms import C, ContrastsRegistry
 
-from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.array_type import Array
+from hdreg_sim.data.columns import DataTable
 from hdreg_sim.data.expressions import Expression, as_number
 from hdreg_sim.errors import InputError, some
 

@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.array_type import Array
+from hdreg_sim.data.columns import DataTable
 from hdreg_sim.data.dates import date_formats
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import LARGEST

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdreg_sim.data.columns import Array, DataTable
+from hdreg_sim.array_type import Array
+from hdreg_sim.data.columns import DataTable
 from hdreg_sim.data.dates import date_formats, days
 from hdreg_sim.errors import InputError, unknown
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator
 
-from hdreg_sim.dgp.design import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import Count, NonNegative, Positive, Real, Several, Size, parse, spelt

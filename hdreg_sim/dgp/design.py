@@ -4,14 +4,13 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import Real, Several, numbered_names
 
-Array = NDArray[Any]
 Correlation = Annotated[float, Field(gt=-1, lt=1)]
 
 

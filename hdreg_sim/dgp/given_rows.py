@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, PrivateAttr
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.data.source import Source
-from hdreg_sim.dgp.design import Array, Design, Matrix, rowwise
+from hdreg_sim.dgp.design import Design, Matrix, rowwise
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import Real, Several
 

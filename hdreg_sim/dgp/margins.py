@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.part import Part
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Kinds, Probability
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from hdreg_sim.dgp.design import Array, Correlation
+from hdreg_sim.array_type import Array
+from hdreg_sim.dgp.design import Correlation
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import InputError
 from hdreg_sim.kernels.sampling import autoregress

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from hdreg_sim.dgp.design import Array, Correlation, Design, Matrix, rowwise
+from hdreg_sim.array_type import Array
+from hdreg_sim.dgp.design import Correlation, Design, Matrix, rowwise
 from hdreg_sim.dgp.margins import MARGINS, Margin
 from hdreg_sim.errors import InputError
 from hdreg_sim.kernels.sampling import autoregress, normal_draws

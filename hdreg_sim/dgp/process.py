@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.catalogue import PARTS
 from hdreg_sim.dgp.coefficients import Slopes
-from hdreg_sim.dgp.design import Array, Design
+from hdreg_sim.dgp.design import Design
 from hdreg_sim.dgp.noise import Noise
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.dgp.with_margin import with_margin

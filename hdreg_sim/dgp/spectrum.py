@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from hdreg_sim.dgp.design import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.normal import Correlated
 from hdreg_sim.settings import NonNegative, Positive, Several
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from hdreg_sim.dgp.design import Array, Correlation
+from hdreg_sim.array_type import Array
+from hdreg_sim.dgp.design import Correlation
 from hdreg_sim.dgp.normal import AR1, Correlated
 from hdreg_sim.errors import InputError
 from hdreg_sim.settings import Probability

@@ -5,7 +5,8 @@ from functools import cache, partial
 import numpy as np
 from numpy.random import Generator
 
-from hdreg_sim.dgp.design import Array, Design
+from hdreg_sim.array_type import Array
+from hdreg_sim.dgp.design import Design
 from hdreg_sim.dgp.margins import Margin
 from hdreg_sim.dgp.normal import Gaussian, Mapped
 from hdreg_sim.errors import InputError

@@ -20,9 +20,13 @@ def _automatic(study: Study, workers: int) -> str:
     return "loky" if workers > 1 and len(study.scenarios) >= MANY_SCENARIOS else "threading"
 
 
+def workers_for(study: Study) -> int:
+    return 1 if study.options.backend == "sequential" else worker_count(study.options.n_jobs)
+
+
 def open_pool(study: Study) -> AbstractContextManager[Pool]:
     options = study.options
-    workers = 1 if options.backend == "sequential" else worker_count(options.n_jobs)
+    workers = workers_for(study)
     backend = _automatic(study, workers) if options.backend == "auto" else options.backend
     if backend != "dask":
         return joblib_pool(backend, workers)

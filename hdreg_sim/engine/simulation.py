@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.process import Samples
 from hdreg_sim.errors import InputError, RunError, blames_machine, describe
 from hdreg_sim.fitting.block import Block, Oracle, random_order
 from hdreg_sim.fitting.estimator import Estimate, Estimator, Predictor
 from hdreg_sim.fitting.fields import COEF, IN_SAMPLE_LOSS, LOSS, RSS, SIGMA2, SIGNAL, TRUE_COEF
 from hdreg_sim.fitting.record import Field, Record, Status, stack
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.scoring import distances
 from hdreg_sim.study.scenario import Job, Scenario
 

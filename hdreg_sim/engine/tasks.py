@@ -29,8 +29,8 @@ def guess_seconds(n: int, p: int, jobs: Sequence[Job]) -> float:
     paths = 0.0
     for job in jobs:
         paths += job.estimator.paths_per_fit(n) * (1 if job.estimator.steady else UNSTEADY)
-    drawing = 1e-8 * n * p
-    one_path = 2e-6 + 5e-7 * p + 3e-10 * n * p * min(n, p)
+    drawing = 1e-8 * n * p  # about 10 ns for each entry of X
+    one_path = 2e-6 + 5e-7 * p + 3e-10 * n * p * min(n, p)  # calls, scoring, and linear algebra
     return drawing + paths * one_path
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 
 def alternate_rows(X: Array, y: Array) -> Array:

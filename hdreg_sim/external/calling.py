@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import RunError, blames_machine, describe
 from hdreg_sim.external.code import Code, first_two
 from hdreg_sim.external.known import Named, truth_of
@@ -19,7 +20,6 @@ from hdreg_sim.fitting.fields import COEF
 from hdreg_sim.fitting.record import Record, Status, stack
 from hdreg_sim.fitting.screening import screened
 from hdreg_sim.fitting.splits import Folds, labels_once
-from hdreg_sim.kernels.compiler import Array
 
 OFFERED = ("rng", "level", "folds", "truth")
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.calling import Caller, each_sample, joined
 from hdreg_sim.external.code import Code, Locate
@@ -14,7 +15,6 @@ from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.rules import check_folds
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import FoldSetting, folds_for_rows
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import parse
 
 

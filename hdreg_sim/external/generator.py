@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.coefficients import Slopes
-from hdreg_sim.dgp.design import Array, Design
+from hdreg_sim.dgp.design import Design
 from hdreg_sim.dgp.noise import Noise
 from hdreg_sim.dgp.process import Process, Samples, Truth
 from hdreg_sim.errors import InputError, RunError, WrongForm, unknown

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import some
-from hdreg_sim.kernels.compiler import Array
 
 
 class Named(Mapping[str, Any]):

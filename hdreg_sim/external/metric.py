@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, WrongForm
 from hdreg_sim.external.code import Code, Locate, first_two
 from hdreg_sim.external.known import Named, truth_of
@@ -14,7 +15,7 @@ from hdreg_sim.external.targets import with_code
 from hdreg_sim.fitting.fields import LOWER, P_VALUE, SE, SELECTED, SIGMA2, SIGNAL, UPPER
 from hdreg_sim.fitting.record import Axis
 from hdreg_sim.metrics.catalogue import is_built_in
-from hdreg_sim.metrics.draws import Array, Chunk, Draws
+from hdreg_sim.metrics.draws import Chunk, Draws
 from hdreg_sim.metrics.metric import Metric, mean_over_replicates
 from hdreg_sim.settings import Settings
 from hdreg_sim.streams import Streams

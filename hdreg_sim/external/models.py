@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 AGREES = 1e-7  # the share of the largest prediction by which a linear form may miss
 ROUNDING = 1e-14

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hdreg_sim.dgp.design import Array, rowwise
+from hdreg_sim.array_type import Array
+from hdreg_sim.dgp.design import rowwise
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.code import Code, Locate
 from hdreg_sim.external.targets import code_of

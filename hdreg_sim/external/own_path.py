@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import COEF, DF
 from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.splits import Split
-from hdreg_sim.kernels.compiler import Array
 
 
 @dataclass

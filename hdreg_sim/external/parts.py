@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.random import Generator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.coefficients import ARRANGING, Slopes
-from hdreg_sim.dgp.design import Array, Design
+from hdreg_sim.dgp.design import Design
 from hdreg_sim.dgp.noise import SCALES, Noise
 from hdreg_sim.dgp.part import Part
 from hdreg_sim.errors import WrongForm

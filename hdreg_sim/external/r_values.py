@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 NULL, DOUBLE, LOGICAL, INTEGER, CHARACTER, LIST, KEEP, KEPT = range(1, 9)
 

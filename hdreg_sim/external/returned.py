@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import WrongForm
 from hdreg_sim.fitting import fields
 from hdreg_sim.fitting.fields import COEF, DF, LOWER, P_VALUE, SE, SE_DF, SELECTED, SIGMA, UPPER
 from hdreg_sim.fitting.record import ROW_KEYS, Averaged, Field, Record
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.catalogue import is_built_in
 
 BY_TERM = (SE, LOWER, UPPER, P_VALUE)

@@ -109,7 +109,7 @@ class TunedPlugIn(OwnCode, Tuned):
         return {**super().decided_by(), "the order of tune_over": list(self.tune_over)}
 
     def numbers_per_path(self, setup: Setup) -> int:
-        return math.prod(self._lengths) * (setup.p + 4)
+        return math.prod(self._lengths) * setup.numbers_a_point
 
     def _places(self, points: Any) -> tuple[Any, ...]:
         """For each argument, where its values at these points are in its list."""

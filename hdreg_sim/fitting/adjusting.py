@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 Adjustment = Literal["none", "bonferroni", "holm", "bh", "by"]
 

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.fields import COEF
 from hdreg_sim.fitting.record import widen
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training, reduce
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.reduction import NO_FOLD, whole_products
 from hdreg_sim.memo import Memo
 from hdreg_sim.streams import Streams
@@ -84,7 +84,7 @@ class Block(Memo):
         return reduce(
             self.X, self.y, labels, folds,
             standardize=standardize, intercept=intercept, products=products,
-            plainly=self.setup.seeds_samples,
+            keeps_bits=self.setup.seeds_samples,
         )  # fmt: skip
 
     def full(self, standardize: bool, intercept: bool) -> Training:

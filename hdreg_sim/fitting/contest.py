@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.rough import RoughSample
 from hdreg_sim.fitting.search import Scores
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.rough_net import DOUBT
 
 SAFETY = 3.0  # all doubts are widened to so many times what the exact scores have shown

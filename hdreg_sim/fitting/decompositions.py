@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import svd
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.lanes import aligned_zeros
 from hdreg_sim.kernels.spectrum import STRIP, spectrum_along
 
@@ -24,10 +24,10 @@ def eigen_along(A: Array, z: Array, B: Array) -> tuple[Array, Array, Array]:
     return d[each, falling], both[:, :, width].copy(), both[:, :, :width].mT.copy()
 
 
-def eigen(A: Array, plainly: bool) -> tuple[Array, Array]:
+def eigen(A: Array, keeps_bits: bool) -> tuple[Array, Array]:
     """d, falling, and U."""
     items, rows, _ = A.shape
-    if rows in OWN_SIZES and not plainly:
+    if rows in OWN_SIZES and not keeps_bits:
         d, _, U = eigen_along(A, np.zeros((items, rows)), np.eye(rows))
         if np.isnan(d).any():
             raise np.linalg.LinAlgError("the eigenvalues did not converge")
@@ -58,14 +58,14 @@ def _by_svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
 
 
 def mended(
-    Z: Array, length: Array, d: Array, U: Array, plainly: bool
+    Z: Array, length: Array, d: Array, U: Array, keeps_bits: bool
 ) -> tuple[Array, Array, Array]:
     """One item's d and U, as accurate as its SVD would give them, and the axes Z'U.
 
     Only the directions of the small eigenvalues need that SVD. Rounding has mixed a little of the
     sound ones into them, which is taken out first.
     """
-    if plainly or len(Z) < MENDED_FROM or _is_uneven(length):
+    if keeps_bits or len(Z) < MENDED_FROM or _is_uneven(length):
         return _by_svd(Z, length)
     sound = int((d > SOUND * d[0]).sum())
     axes = Z.T @ U

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.adjusting import Adjustment
 from hdreg_sim.fitting.block import Block
@@ -16,7 +17,6 @@ from hdreg_sim.fitting.implied import add_adjusted
 from hdreg_sim.fitting.record import Record, Status
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Count, Probability, Several, Versioned, summary_of
 
 VERSION = 2  # of what all fits share: the folds, the reduction, the rules and the losses

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.record import Averaged, Field
-from hdreg_sim.kernels.compiler import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Container
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.adjusting import Adjustment, adjusted
 from hdreg_sim.fitting.fields import (
     CENTRE,
@@ -18,7 +19,6 @@ from hdreg_sim.fitting.fields import (
     UPPER,
 )
 from hdreg_sim.fitting.record import Field, Record, Status
-from hdreg_sim.kernels.compiler import Array
 
 NO_DF = 1e-6  # fewer residual df than this are rounding
 

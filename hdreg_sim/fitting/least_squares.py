@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.scoring import back_substitution
 from hdreg_sim.kernels.subset_model import refit_supports
 
@@ -15,8 +15,9 @@ ESTIMABLE = 1 - 1e-12  # the squared share of a contrast that must lie in the de
 @dataclass(frozen=True)
 class LeastSquares:
     slopes: Array
-    variance: Array  # the diagonal of (Z'Z)^-; NaN for a slope that is not estimable
-    inverse: Array  # Z^-1, where Z is triangular and of full rank
+    # Where Z is triangular and of full rank:
+    inverse: Array  # Z^-1
+    diagonal: Array  # of (Z'Z)^-1
     rss: Array
     df_residual: Array
 
@@ -34,23 +35,36 @@ def _deficient(training: Training) -> tuple[Array, Training]:
 
 def least_squares(training: Training) -> LeastSquares:
     def compute() -> LeastSquares:
-        slopes, variance = np.empty((2, len(training), training.p))
+        slopes, diagonal = np.empty((2, len(training), training.p))
         rss = training.rest.copy()
         inverse = np.empty(training.Z.shape if training.tall else 0)
         if training.tall:
-            back_substitution(training.Z, training.z, slopes, inverse, variance)
+            back_substitution(training.Z, training.z, slopes, inverse, diagonal)
         which, part = _deficient(training)
         if which.any():
-            spectrum, V = part.spectrum, part.directions
+            spectrum = part.spectrum
             reciprocal = spectrum.reciprocal(np.zeros((len(part), 1)))
-            slopes[which] = (V @ (np.sqrt(reciprocal) * spectrum.along[:, :, None]))[:, :, 0]
-            spread = (V**2 @ reciprocal)[:, :, 0]
-            variance[which] = np.where(_in_row_space((V**2).sum(2), part), spread, np.nan)
+            along = spectrum.along[:, :, None]
+            if training.keeps_bits:
+                slopes[which] = (part.directions @ (np.sqrt(reciprocal) * along))[:, :, 0]
+            else:
+                slopes[which] = part.combine(reciprocal * along)[:, :, 0]
             rss[which] += np.where(spectrum.d > 0, 0.0, spectrum.along**2).sum(1)
         df = training.n - training.intercept - training.kept - training.rank
-        return LeastSquares(slopes, variance, inverse, rss, df)
+        return LeastSquares(slopes, inverse, diagonal, rss, df)
 
     return training.once("least squares", compute)
+
+
+def slope_variances(training: Training) -> Array:
+    """The diagonal of (Z'Z)^-. NaN for a slope that is not estimable."""
+    variance = least_squares(training).diagonal.copy()
+    which, part = _deficient(training)
+    if which.any():
+        squares = part.directions**2
+        spread = (squares @ part.spectrum.reciprocal(np.zeros((len(part), 1))))[:, :, 0]
+        variance[which] = np.where(_in_row_space(squares.sum(2), part), spread, np.nan)
+    return variance
 
 
 def _in_row_space(share: Array, training: Training) -> Array:

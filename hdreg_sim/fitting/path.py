@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.scoring import squared_errors
 
 

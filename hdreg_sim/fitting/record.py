@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 
 class Axis(StrEnum):

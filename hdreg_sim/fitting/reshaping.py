@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.grid import Grid
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.training import Training, reduce
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.reduction import ALIASED, NO_FOLD
 
 
@@ -85,7 +85,7 @@ def _reduced_again(outer: Training, Z: Array, z: Array, kept_rank: Array | int) 
         n=outer.n,
         rank_bound=np.minimum(inner.rank_bound, outer.rank_bound - kept_rank),
         intercept=outer.intercept,
-        plainly=outer.plainly,
+        keeps_bits=outer.keeps_bits,
         kept=kept_rank,
     )
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.grid import Grid
@@ -14,7 +15,6 @@ from hdreg_sim.fitting.search import Scores
 from hdreg_sim.fitting.single_precision import Packed, singles
 from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.kernels import packed
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.rough_net import rough_net
 
 # For each entry of a large reduced fold, an exact path costs about as much as this many steps.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Folds, held_out
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import EXACT
 from hdreg_sim.settings import summary_of
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 
 
 def screened(training: Training, count: int | None, among: Sequence[int] | None = None) -> Array:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.cores import for_each
 from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.splits import Folds, Split, splits
-from hdreg_sim.kernels.compiler import Array
 
 
 @dataclass(frozen=True)

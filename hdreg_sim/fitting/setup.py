@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, unknown
-from hdreg_sim.kernels.compiler import Array
 
 
 def renumbered(labels: Any) -> tuple[int, ...]:
@@ -49,6 +49,11 @@ class Setup:
     def units(self) -> int:
         """How many rows, or groups of rows, there are to deal into folds."""
         return max(self.groups) + 1 if self.groups else self.n
+
+    @property
+    def numbers_a_point(self) -> int:
+        """What a point of a path holds: its slopes, and about four numbers such as its score."""
+        return self.p + 4
 
     def room(self, intercept: bool) -> int:
         """The residual df of the model with none of its columns."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.splits import Folds, fold_count, labels_once
 from hdreg_sim.kernels import packed
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.lanes import aligned_zeros
 
 WIDEST_FACTOR = 1e12  # the square of a larger one, times the data's, would overflow a single

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.setup import Setup, renumbered
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 
 Folds = int | float | tuple[int, ...]  # a count, a held-out share, or a label from 0 for each row
 BATCH_BYTES = 2**24  # of the folds that are reduced at once, on one core

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.decompositions import eigen, eigen_along, mended
-from hdreg_sim.kernels.compiler import EPS, Array
+from hdreg_sim.kernels.compiler import EPS
 from hdreg_sim.kernels.gram import cross_products
 from hdreg_sim.kernels.lanes import WIDTH, aligned, whole_lanes
 from hdreg_sim.kernels.reduction import ALIASED, training_sets
@@ -60,7 +61,7 @@ class Training(Memo):
     y_test: Array
     tall: bool
     intercept: bool
-    plainly: bool  # it takes no quicker route: see `Setup.seeds_samples`
+    keeps_bits: bool  # it takes no quicker route: see `Setup.seeds_samples`
     # Of reshaped sets:
     weights: Array | None = None  # (items, p): those of the penalty that scaling has not absorbed
     kept: Array | int = 0  # the rank of the columns that were profiled out
@@ -144,11 +145,11 @@ class Training(Memo):
         return self.once("spectrum", self._decompose)
 
     def _decompose(self) -> Spectrum:
-        d, U = eigen(self.Z @ self.Z.mT, self.plainly)
+        d, U = eigen(self.Z @ self.Z.mT, self.keeps_bits)
         rank, delicate = self._rank_and_delicate(d)
         axes = np.zeros((delicate.sum(), self.p, d.shape[1]))
         for place, i in enumerate(np.flatnonzero(delicate)):
-            d[i], U[i], axes[place] = mended(self.Z[i], self.length[i], d[i], U[i], self.plainly)
+            d[i], U[i], axes[place] = mended(self.Z[i], self.length[i], d[i], U[i], self.keeps_bits)
         if delicate.any() and not self.tall:
             found = self.take(delicate)._scaled_rank(d[delicate])
             rank[delicate] = np.minimum(rank[delicate], found)
@@ -220,7 +221,7 @@ class Training(Memo):
 
 def reduce(
     X: Array, y: Array, labels: Array, folds: Array, *, standardize: bool, intercept: bool,
-    products: Callable[[], tuple[Array, Array]] | None = None, plainly: bool = False,
+    products: Callable[[], tuple[Array, Array]] | None = None, keeps_bits: bool = False,
 ) -> Training:  # fmt: skip
     """The training sets that leave out the rows labelled with each of `folds` in turn."""
     samples, n, p = X.shape
@@ -239,5 +240,5 @@ def reduce(
     )  # fmt: skip
     m, rank = np.ascontiguousarray(sizes.T)
     return Training(
-        Z, z, xy, mean, scale, length, rest, m, rank, X_test, y_test, tall, intercept, plainly
+        Z, z, xy, mean, scale, length, rest, m, rank, X_test, y_test, tall, intercept, keeps_bits
     )

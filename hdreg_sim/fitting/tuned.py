@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -18,7 +19,6 @@ from hdreg_sim.fitting.rules import FIXED, PATH, RULES, Rule, Tuning
 from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import FoldSetting, Split, folds_for_rows
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Count, Positive, Probability, named, spelt
 
 SHAPING = {"method", "standardize", "intercept", "screen"}  # shared settings that change a path

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field as Setting
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import COEF, EDGE, LOWER, SE, UPPER
 from hdreg_sim.fitting.implied import NO_DF, df_of, with_contrasts
-from hdreg_sim.fitting.least_squares import least_squares, smoother, whitened
+from hdreg_sim.fitting.least_squares import slope_variances, smoother, whitened
 from hdreg_sim.fitting.record import Field, Status
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.interval import Interval
 from hdreg_sim.inference.rare_levels import FEWEST_ROWS, rest_on_few_rows
 from hdreg_sim.inference.variances import functionals
-from hdreg_sim.kernels.compiler import Array
 
 BATCH_NUMBERS = 2**19  # of the resamples that are refitted at once
 PATH_ROWS = 1000  # a tuned refit takes as much memory as so many more rows would
@@ -203,7 +203,7 @@ class ByRow(Bootstrap):
 
 def _aliased(full: Training, setup: Setup) -> Array:
     """(items, terms): what least squares cannot estimate even from all the rows."""
-    slopes = np.isnan(least_squares(full).variance)
+    slopes = np.isnan(slope_variances(full))
     on_slopes, _ = functionals(full, setup)  # of the intercept and the contrasts
     others = np.isnan(whitened(full, on_slopes).sum(2))
     return np.hstack([others[:, :1], slopes, others[:, 1:]])

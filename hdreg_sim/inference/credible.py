@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -11,7 +12,6 @@ from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.interval import Interval
 from hdreg_sim.inference.variances import functionals, standard_errors
-from hdreg_sim.kernels.compiler import Array
 
 ROUNDING = 1e-12  # a smaller share of a squared length is what cancellation left
 

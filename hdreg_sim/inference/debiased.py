@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field as Setting
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.adjusting import Adjustment
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -17,7 +18,6 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.nodewise import Nodewise, of_fixed_design
 from hdreg_sim.inference.selected_model import as_terms
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.reduction import ALIASED
 from hdreg_sim.settings import Positive, Several, parse
 

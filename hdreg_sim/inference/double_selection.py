@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
 from hdreg_sim.fitting.fields import SE, SE_DF, SELECTED
@@ -15,7 +16,6 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.sandwich import HC, sandwich
 from hdreg_sim.inference.selected_model import as_terms, record_of, refit_on
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.following import lasso_at
 from hdreg_sim.settings import Several, parse
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF, TEST_P_VALUE
 from hdreg_sim.fitting.implied import with_contrasts
-from hdreg_sim.fitting.least_squares import least_squares, refit, whitened
+from hdreg_sim.fitting.least_squares import least_squares, refit, slope_variances, whitened
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.interval import Interval
 from hdreg_sim.inference.variances import functionals, standard_errors
-from hdreg_sim.kernels.compiler import Array
 
 
 class FullModel(Interval):
@@ -49,7 +49,7 @@ def least_squares_se(full: Training, setup: Setup) -> Array:
     fit = least_squares(full)
     A, of_mean = functionals(full, setup)
     of_functionals = of_mean + (whitened(full, A) ** 2).sum(2)
-    return standard_errors(fit.variance, of_functionals, fit.sigma2, full)
+    return standard_errors(slope_variances(full), of_functionals, fit.sigma2, full)
 
 
 def _f_test(full: Training, columns: Sequence[int]) -> Array:

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
 from hdreg_sim.fitting.implied import selected
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 
 BATCH_NUMBERS = 2**19  # of the halves that are fitted at once
 PATH_ROWS = 100  # a tuned fit takes as much memory as so many more rows would

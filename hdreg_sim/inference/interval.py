@@ -1,12 +1,12 @@
 """What the procedures that give an interval share, and the one that gives none."""
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator, Procedure
 from hdreg_sim.fitting.fields import CENTRE, LOWER, P_VALUE, SE, SE_DF, UPPER
 from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 
 
 class Interval(Procedure):

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
@@ -14,7 +15,6 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference import knockoff_copies
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.selected_model import record_of
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.following import entry_penalties
 from hdreg_sim.settings import Probability
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigvalsh
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
-from hdreg_sim.kernels.compiler import Array
 
 INSIDE = 0.999  # at the full s the columns and their copies are aliased, and the path has ties
 SINGULAR = 1e-10  # a smaller eigenvalue of R is rounding

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field as Setting
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -18,7 +19,6 @@ from hdreg_sim.inference.halves import check_half, halves, selected_on
 from hdreg_sim.inference.inferential import Inferential
 from hdreg_sim.inference.selected_model import as_terms, record_of
 from hdreg_sim.inference.split import t_tests
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import parse
 
 GAMMAS = np.arange(5, 100) / 100

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF
@@ -12,7 +13,6 @@ from hdreg_sim.fitting.training import Training
 from hdreg_sim.inference.interval import AfterSelection
 from hdreg_sim.inference.selected_model import noise_variance, refit_on
 from hdreg_sim.inference.variances import functionals, standard_errors
-from hdreg_sim.kernels.compiler import Array
 
 
 class NaiveT(AfterSelection):

@@ -8,9 +8,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.training import Training, reduce
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.reduction import ALIASED, NO_FOLD
 from hdreg_sim.methods.following import lasso_at
 from hdreg_sim.methods.scaled_lasso import usual_level
@@ -54,13 +54,13 @@ class Nodewise(Settings):
         columns: tuple[int, ...],
         standardize: bool,
         intercept: bool,
-        plainly: bool = False,
+        keeps_bits: bool = False,
     ) -> Array:
         """(samples, columns, n), of the standardised X (samples, n, p). NaN if a path failed."""
         zeros = np.zeros(X.shape[:2])
         full = reduce(
             X, zeros, zeros.astype(np.int64), np.array([NO_FOLD]),
-            standardize=standardize, intercept=intercept, plainly=plainly,
+            standardize=standardize, intercept=intercept, keeps_bits=keeps_bits,
         )  # fmt: skip
         by_column = np.ascontiguousarray(full.standardise(X).mT)
         residuals = np.empty((len(X), len(columns), X.shape[1]))
@@ -92,10 +92,10 @@ def of_fixed_design(
     columns: tuple[int, ...],
     standardize: bool,
     intercept: bool,
-    plainly: bool = False,
+    keeps_bits: bool = False,
 ) -> Array:
     """As `residuals`, for a block of one X. Each process works them out once."""
-    how = (columns, standardize, intercept, plainly)
+    how = (columns, standardize, intercept, keeps_bits)
     key = repr((hashlib.sha256(X.tobytes()).hexdigest(), X.shape, nodewise, how))
     with _lock:
         if key not in _latest:

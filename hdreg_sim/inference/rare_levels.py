@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 
 FEWEST_ROWS = 5  # of a level: fewer are missing from over 1% of the resamples
 ROUNDING = 1e-10

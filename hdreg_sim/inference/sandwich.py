@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -14,7 +15,6 @@ from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.full_model import least_squares_se
 from hdreg_sim.inference.interval import Interval
-from hdreg_sim.kernels.compiler import Array
 
 HC = Literal["hc0", "hc1", "hc2", "hc3"]
 PINNED = 1e-10  # a row whose leverage is this near 1 has no residual to tell its variance

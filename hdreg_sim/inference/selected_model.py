@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
 from hdreg_sim.fitting.fields import COEF, DF, SELECTED
 from hdreg_sim.fitting.least_squares import refit
 from hdreg_sim.fitting.record import Record
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 
 OWN_TARGET = "against the selected model's own target, over the selected columns"
 

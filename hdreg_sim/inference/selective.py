@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
@@ -12,7 +13,6 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.interval import Interval
 from hdreg_sim.inference.selected_model import OWN_TARGET, as_terms, own_target
 from hdreg_sim.inference.truncated_normal import log_odds_below, mean_at
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.scaled_lasso import ScaledLasso
 from hdreg_sim.settings import Positive
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import CENTRE, SE, SE_DF, SELECTED, TARGET
@@ -16,7 +17,6 @@ from hdreg_sim.inference.selected_model import (
     own_target,
     refit_on,
 )
-from hdreg_sim.kernels.compiler import Array
 
 
 def t_tests(estimator: Estimator, block: Block, support: Array) -> Record:

@@ -6,7 +6,7 @@ deviations away, so probabilities stay on the log scale.
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 
 FURTHEST = 1e6  # a mean further off than this counts as infinite
 BISECTIONS = 60

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 
 
 def functionals(full: Training, setup: Setup) -> tuple[Array, Array]:

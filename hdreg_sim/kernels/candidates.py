@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import dot
 

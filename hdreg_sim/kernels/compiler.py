@@ -16,12 +16,10 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.compiler_lock import global_compiler_lock
-from numpy.typing import NDArray
 
 from hdreg_sim.errors import RunError
 from hdreg_sim.kernels.cache import KernelCache, cache_folder, numba_setting
 
-Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 EPS = float(np.finfo(np.float64).eps)
 

@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.candidates import Wide, bound_products, product, take_design
 from hdreg_sim.kernels.cholesky import backward, forward, remove
-from hdreg_sim.kernels.compiler import Array, helper, kernel
+from hdreg_sim.kernels.compiler import helper, kernel
 from hdreg_sim.kernels.lanes import at
 from hdreg_sim.kernels.vectors import add_scaled, dot, set_scaled
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import factor, inverse_diagonal
-from hdreg_sim.kernels.compiler import EPS, Array, kernel, stage
+from hdreg_sim.kernels.compiler import EPS, kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.net_by_cholesky import elastic_net_by_cholesky
 from hdreg_sim.kernels.net_by_qr import elastic_net_by_qr
@@ -12,18 +13,18 @@ from hdreg_sim.kernels.vectors import add_gram, clear
 
 def elastic_net(
     Z: Array, z: Array, G: Array, xy: Array, length: Array, w: Array, l1: Array, l2: Array,
-    coef: Array, finished: Array, plainly: bool,
+    coef: Array, finished: Array, keeps_bits: bool,
 ) -> None:  # fmt: skip
     """Slopes at each (l1, l2), l1 falling, into the zeroed `coef`. Points at l1 = 0 stay zero.
 
     Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy, the columns'
     `length` and the weights w of l1 (items, p), l1 and l2 (items, points), and coef
     (items, p, points). A path is not `finished` if rounding leaves any of its points in doubt. The
-    slower method is compiled only when needed. `plainly` forgoes the shortcuts that would move the
-    last bits of a fitted truth.
+    slower method is compiled only when needed. `keeps_bits` forgoes the shortcuts that would move
+    the last bits of a fitted truth.
     """
     solved = np.empty(len(Z), np.int64)
-    elastic_net_by_cholesky(Z, z, G, xy, length, w, l1, l2, plainly, coef, solved)
+    elastic_net_by_cholesky(Z, z, G, xy, length, w, l1, l2, keeps_bits, coef, solved)
     np.equal(solved, l1.shape[1], out=finished)
     if not finished.all():
         elastic_net_by_qr(Z, z, w, l1, l2, solved, coef, finished)

@@ -1,6 +1,7 @@
 """Cross-products of whole designs."""
 
-from hdreg_sim.kernels.compiler import Array, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import kernel
 from hdreg_sim.kernels.lanes import at
 from hdreg_sim.kernels.vectors import PANEL_ROWS, add_gram, clear
 

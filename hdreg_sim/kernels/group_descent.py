@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import backward, factor, forward
-from hdreg_sim.kernels.compiler import Array, helper
+from hdreg_sim.kernels.compiler import helper
 from hdreg_sim.kernels.group_model import Model, coordinates, sweep
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, dot, set_scaled

@@ -5,8 +5,9 @@ That is tr(X_A H^-1 X_A'), with H the Hessian on the active groups (Vaiter and o
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import forward
-from hdreg_sim.kernels.compiler import Array, helper, kernel
+from hdreg_sim.kernels.compiler import helper, kernel
 from hdreg_sim.kernels.group_model import Model, coordinates, prune
 from hdreg_sim.kernels.group_newton import NONE, System, factor_hessian
 from hdreg_sim.kernels.lanes import at

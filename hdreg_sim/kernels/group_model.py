@@ -7,7 +7,8 @@ eigenvalue above 1. The m `members` are the groups that are being solved for; al
 import math
 from typing import NamedTuple
 
-from hdreg_sim.kernels.compiler import Array, helper, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, stage
 from hdreg_sim.kernels.lanes import WIDTH, Pointer, at, fma, load, splat, store, total
 from hdreg_sim.kernels.vectors import dot
 

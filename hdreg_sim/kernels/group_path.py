@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel, stage
 from hdreg_sim.kernels.group_descent import MEMORY, History, descend
 from hdreg_sim.kernels.group_model import (
     ROUNDING,

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import append, backward, forward, remove
-from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.kernels.compiler import kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled, workspace
 from hdreg_sim.kernels.watch import (
@@ -107,7 +108,7 @@ def _release(walk: Walk, watch: Watch, k: int, place: int, C: float) -> None:
     """Take the column in this place out of the active set. The later ones move up."""
     U, active, state = walk.U, walk.active, walk.state
     deactivate(watch, active[place])
-    if not watch.plainly:
+    if not watch.keeps_bits:
         walk.correlation[active[place]] = walk.sign[place] * C
     state[active[place]] = FREE
     walk.rate[active[place]] = 0.0
@@ -322,7 +323,7 @@ def _follow(
 @kernel
 def homotopy(
     kind: int, Z: Array, z: Array, G: Array, xy: Array, length: Array, rank: Array, tss: Array,
-    plainly: bool, ratios: Array, lam: Array, coef: Array, refit: Array, knots: Array,
+    keeps_bits: bool, ratios: Array, lam: Array, coef: Array, refit: Array, knots: Array,
     entries: Array, finished: Array,
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
@@ -336,7 +337,7 @@ def homotopy(
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1
-    memory, watch = workspace(11, max(rows, p) + 1), new_watch(rows, p, G.shape[1] > 0, plainly)
+    memory, watch = workspace(11, max(rows, p) + 1), new_watch(rows, p, G.shape[1] > 0, keeps_bits)
     walk = Walk(
         U=workspace(places, places),
         active=np.empty(places, np.int64),

@@ -9,11 +9,11 @@ residual instead: (X_A X_A' + l2 I) r = l2 y + t X_A s.
 Each l2 needs its own Cholesky factor, unless the last one is near enough to iterate with.
 """
 
-
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import backward, factor_from, forward, solve_near
-from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.kernels.compiler import kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.net_state import Net, admit, leave, watch_others
 from hdreg_sim.kernels.vectors import (
@@ -76,7 +76,7 @@ def _guess(net: Net, k: int, dual: bool, t: float, reach: float, Z: Array) -> in
         ahead = slope[j] + reach * (slope[j] - last_slope[j])
         last_slope[j], net.target[place] = slope[j], ahead
         leaves = ahead * net.sign[j] <= 0
-        if not net.watch.plainly:
+        if not net.watch.keeps_bits:
             last_gradient[j] = t * net.sign[j]
         elif leaves:
             last_gradient[j] = 0.0
@@ -207,7 +207,7 @@ def _trace(
     rows, p = Z.shape
     top, largest, lone_slope = _start(net, Z, xy)
     begin(net.watch, Z, at(z, 0), at(xy, 0), length, net.weight, top)
-    slack, plainly = SLACK * largest, net.watch.plainly
+    slack, keeps_bits = SLACK * largest, net.watch.keeps_bits
     U, S, stride = at(net.U, 0), at(net.S, 0), net.S.shape[1]
     constant_ridge = len(l2) > 1 and l2[0] == l2[-1]
     t = top
@@ -220,13 +220,13 @@ def _trace(
         if goal >= top or goal <= 0:
             point += 1
             continue
-        is_crowded = 2 * k > max(rows, 40) and not plainly
+        is_crowded = 2 * k > max(rows, 40) and not keeps_bits
         new_t = max(goal, (CROWDED_STAGE if is_crowded else STAGE) * t)
         new_ridge = l2[point]
         if new_t > goal and not constant_ridge:
             new_ridge *= min(new_t / goal, MOST_RIDGE)
         reach = min((t - new_t) / fall, FURTHEST) if fall > 0 else 0.0
-        may_keep = k >= FEWEST_KEPT and not (dual or plainly)
+        may_keep = k >= FEWEST_KEPT and not (dual or keeps_bits)
         is_kept = new_ridge == factored or (may_keep and _bears(net, k, factored - new_ridge))
         before = k
         k = _guess(net, k, dual, t, reach, Z)
@@ -252,7 +252,7 @@ def _trace(
             while True:
                 if stale:
                     size = rows if dual else k
-                    start = 0 if plainly or dual else net.valid[0]
+                    start = 0 if keeps_bits or dual else net.valid[0]
                     factored = ridge if start == 0 else factored
                     factor_from(start, U, S, stride, size, factored, factored)
                     net.valid[0] = size
@@ -274,7 +274,7 @@ def _trace(
 @kernel
 def elastic_net_by_cholesky(
     Z: Array, z: Array, G: Array, xy: Array, length: Array, w: Array, l1: Array, l2: Array,
-    plainly: bool, coef: Array, solved: Array,
+    keeps_bits: bool, coef: Array, solved: Array,
 ) -> None:  # fmt: skip
     """As `elastic_net`, but a path stops where it would lose digits. `solved` counts its points."""
     items, rows, p = Z.shape
@@ -284,7 +284,7 @@ def elastic_net_by_cholesky(
     net = Net(
         S=workspace(side, side),
         U=workspace(side, side),
-        watch=new_watch(rows, p, G.shape[1] > 0, plainly),
+        watch=new_watch(rows, p, G.shape[1] > 0, keeps_bits),
         places=places,
         active=np.empty(p, np.int64),
         valid=np.zeros(1, np.int64),

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import EPS, Array, helper, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import EPS, helper, kernel
 from hdreg_sim.kernels.lanes import at
 from hdreg_sim.kernels.vectors import add_rows, clear, dot, reflect, rotate, set_scaled
 

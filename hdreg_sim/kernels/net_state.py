@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import append, forward
-from hdreg_sim.kernels.compiler import Array, helper, stage
+from hdreg_sim.kernels.compiler import helper, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import (
     add_gram,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at, fma, load, splat, store, total
 
 FOLDS = 16

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, dot, row_dots, set_scaled
 

@@ -14,8 +14,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.kernels.cholesky import factor
-from hdreg_sim.kernels.compiler import EPS, Array, helper, kernel, stage
+from hdreg_sim.kernels.compiler import EPS, helper, kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_gram, add_rows, add_scaled, clear, reflect, set_scaled
 

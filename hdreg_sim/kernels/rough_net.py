@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel, stage
 from hdreg_sim.kernels.lanes import at, fma, load, load_until, splat, store, store_until
 from hdreg_sim.kernels.packed import FOLDS, Folds, dot, products
 

@@ -2,7 +2,8 @@
 
 from numpy.random import Generator
 
-from hdreg_sim.kernels.compiler import Array, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import kernel
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import kernel
 from hdreg_sim.kernels.lanes import at, fma, load_until, splat, store_until
 from hdreg_sim.kernels.vectors import add_rows, clear, dot
 

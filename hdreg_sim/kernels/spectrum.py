@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import EPS, Array, helper, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import EPS, helper, kernel, stage
 from hdreg_sim.kernels.lanes import WIDTH, Pointer, at, fma, load, splat, store, total
 from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled, workspace
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, add_scaled, clear, set_scaled
 

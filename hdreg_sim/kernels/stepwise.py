@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel, stage
 from hdreg_sim.kernels.lanes import at
 from hdreg_sim.kernels.subset_model import (
     ALIASED,

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from hdreg_sim.kernels.compiler import Array, helper, kernel
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import helper, kernel
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import add_rows, clear, reflect, rotate, set_scaled
 

@@ -2,7 +2,8 @@
 
 import math
 
-from hdreg_sim.kernels.compiler import Array, kernel, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import kernel, stage
 from hdreg_sim.kernels.lanes import Pointer, at, fma, load_until, splat, store
 from hdreg_sim.kernels.subset_model import (
     Model,

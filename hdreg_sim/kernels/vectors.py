@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, allocator, helper, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import allocator, helper, stage
 from hdreg_sim.kernels.lanes import (
     HAS_AVX512,
     WIDTH,

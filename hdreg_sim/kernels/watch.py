@@ -5,7 +5,7 @@ at a residual r0 leaves out the columns that are far from their bound. For any r
 |x'r| <= |a| |x'r0| + |x| |e|, so one inequality shows that none of those has reached its bound
 since. When it fails, there is another pass.
 
-`plainly` watches every column, and sums in the order that fitted truths depend on.
+`keeps_bits` watches every column, and sums in the order that fitted truths depend on.
 """
 
 import math
@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array, allocator, helper, stage
+from hdreg_sim.array_type import Array
+from hdreg_sim.kernels.compiler import allocator, helper, stage
 from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import (
     add_listed_rows,
@@ -36,7 +37,7 @@ LEVEL, REACH, MARGIN = range(3)  # the largest |x'r0| / w and |x| / w left out, 
 
 
 class Watch(NamedTuple):
-    plainly: bool
+    keeps_bits: bool
     listed: Array  # (p,): the watched columns, rising
     tally: Array  # COUNT, WORK and COPIED
     is_active: Array  # (p,)
@@ -51,10 +52,10 @@ class Watch(NamedTuple):
 
 
 @allocator
-def new_watch(rows: int, p: int, has_gram: bool, plainly: bool) -> Watch:
+def new_watch(rows: int, p: int, has_gram: bool, keeps_bits: bool) -> Watch:
     memory = workspace(5, max(rows, p, 3))
     return Watch(
-        plainly=plainly,
+        keeps_bits=keeps_bits,
         listed=np.empty(p, np.int64),
         tally=np.empty(3, np.int64),
         is_active=np.empty(p, np.int64),
@@ -72,7 +73,7 @@ def new_watch(rows: int, p: int, has_gram: bool, plainly: bool) -> Watch:
 @stage
 def is_partial(watch: Watch) -> bool:
     """Whether it leaves columns out."""
-    return len(watch.copies) > 0 and not watch.plainly
+    return len(watch.copies) > 0 and not watch.keeps_bits
 
 
 @helper
@@ -89,7 +90,7 @@ def column(watch: Watch, Z: Array, j: int) -> Pointer:
 @stage
 def _is_crowded(watch: Watch) -> bool:
     """Whether a pass over all columns costs less than the watched ones do."""
-    return watch.plainly or DEARER * watch.tally[COUNT] > len(watch.listed)
+    return watch.keeps_bits or DEARER * watch.tally[COUNT] > len(watch.listed)
 
 
 @helper
@@ -216,7 +217,7 @@ def add_gram_times(
         clear(image, rows)
         add_listed_rows(image, 1.0, w, at(watch.copies, 0), watch.copies.shape[1], active, k, rows)
         add_products_with(out, a, watch, Z, image)
-    elif watch.plainly or k < watch.tally[COUNT] + 8:
+    elif watch.keeps_bits or k < watch.tally[COUNT] + 8:
         add_listed_rows(out, a, w, at(G, 0), G.shape[1], active, k, p)
     else:  # the inactive rows of G are the fewer
         clear(image, p)

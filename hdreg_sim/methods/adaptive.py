@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field as Setting
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
@@ -16,7 +17,6 @@ from hdreg_sim.fitting.reshaping import Reshaped
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import POSITIVE
 from hdreg_sim.methods.lasso import Lasso
 from hdreg_sim.settings import parse

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K
@@ -12,7 +13,6 @@ from hdreg_sim.fitting.path import LinearPath, sums_of_squares
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Eigenvalues, Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.pls import partial_least_squares
 from hdreg_sim.methods.sized import Sized
 

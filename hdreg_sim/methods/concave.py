@@ -5,12 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field as Setting
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.grid import GAMMA, LAM, Grid, pick
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Averaged, Field
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.concave import concave_path
 from hdreg_sim.kernels.elastic_net import exceeds
 from hdreg_sim.methods.penalised import Penalised

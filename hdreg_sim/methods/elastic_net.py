@@ -5,13 +5,13 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.grid import LAM, Grid, Parameter
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.record import Averaged
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.elastic_net import elastic_net, elastic_net_df
 from hdreg_sim.kernels.homotopy import LASSO
 from hdreg_sim.methods.following import follow
@@ -142,7 +142,7 @@ def _branch(training: Training, l1: Array, l2: Array) -> tuple[Array, Array]:
     finished = np.empty(len(l1), bool)
     elastic_net(
         training.Z, training.z, training.gram, training.xy, training.length,
-        training.penalty_weights, l1, l2, slopes, finished, training.plainly,
+        training.penalty_weights, l1, l2, slopes, finished, training.keeps_bits,
     )  # fmt: skip
     if not l1[:, -1].all():
         np.copyto(slopes, ridge_path(training, l2).slopes().mT, where=(l1 == 0)[:, None])

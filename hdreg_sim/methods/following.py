@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LASSO, homotopy
 
 MANY_ENTRIES = 100_000  # of a reduced design; from here on, even a few passes over it are slow
@@ -50,7 +50,7 @@ def follow(
     )
     homotopy(
         kind, training.Z, training.z, training.gram, training.xy, training.length,
-        training.rank_bound, training.tss, training.plainly,
+        training.rank_bound, training.tss, training.keeps_bits,
         np.empty((items, 0)) if ratios is None else ratios, lam, *found,
     )  # fmt: skip
     if relax:
@@ -72,9 +72,9 @@ def entry_penalties(training: Training, most: int) -> tuple[Array, Array]:
 def lasso_at(training: Training, lam: Array, ratios: Array | None = None) -> tuple[Array, Array]:
     """The slopes of `follow`, and whether each was finished.
 
-    Unless `plainly`, a single point of a large design is found on some of the columns.
+    Unless `keeps_bits`, a single point of a large design is found on some of the columns.
     """
-    if training.plainly or lam.shape[1] > 1 or training.Z[0].size < MANY_ENTRIES:
+    if training.keeps_bits or lam.shape[1] > 1 or training.Z[0].size < MANY_ENTRIES:
         found = follow(training, LASSO, lam, ratios=ratios)
         return found.slopes, found.finished
     slopes, finished = np.zeros((len(training), training.p, 1)), np.empty(len(training), bool)

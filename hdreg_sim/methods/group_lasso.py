@@ -7,13 +7,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.grid import LAM, Grid
 from hdreg_sim.fitting.least_squares import least_squares
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.group_basis import group_bases
 from hdreg_sim.kernels.group_df import group_lasso_df
 from hdreg_sim.kernels.group_path import group_lasso

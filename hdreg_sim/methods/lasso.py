@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import GAMMA, LAM, Grid, K
 from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.homotopy import LAR, LASSO, STAGEWISE
 from hdreg_sim.kernels.stagewise import stagewise_steps
 from hdreg_sim.methods.following import follow, lasso_at

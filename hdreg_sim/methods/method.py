@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid
@@ -19,7 +20,6 @@ from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Eigenvalues, Training
 from hdreg_sim.fitting.tuned import Tuned
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.settings import Several, parse
 
 

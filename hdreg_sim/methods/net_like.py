@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.contest import PointsPath, settled
 from hdreg_sim.fitting.cores import for_each
@@ -18,7 +19,6 @@ from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.single_precision import pack
 from hdreg_sim.fitting.splits import Folds, Split, splits
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised
 
 SLOW_FROM = 15_000_000  # of min(n, p)^2 p; below it, exact fits cost no more than rough ones

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import some
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate, Estimator
 from hdreg_sim.fitting.fields import COEF, DF
 from hdreg_sim.fitting.grid import Grid
-from hdreg_sim.fitting.least_squares import least_squares
+from hdreg_sim.fitting.least_squares import least_squares, slope_variances
 from hdreg_sim.fitting.record import Field, Record
 from hdreg_sim.fitting.reshaping import Reshaped, reshaped
 from hdreg_sim.fitting.screening import screened
-from hdreg_sim.kernels.compiler import Array
 
 INTERPOLATES = Field(
     "interpolates", warning="interpolates the data, with minimum norm where it is not unique"
@@ -72,7 +72,7 @@ class OLS(Estimator):
                 return ["The fit interpolates the data."]
             return ["The fit interpolates the data; it is the one of minimum norm."]
         if record[ALIASED][0]:
-            aliased = np.array(block.setup.names)[np.isnan(least_squares(full).variance[0])]
+            aliased = np.array(block.setup.names)[np.isnan(slope_variances(full)[0])]
             return [
                 f"Aliased or constant, so not estimable: {some(aliased)}. The fit is the one of "
                 "minimum norm."

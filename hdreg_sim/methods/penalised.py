@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field as Setting
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimate
@@ -16,7 +17,6 @@ from hdreg_sim.fitting.record import Field
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.weighted import Weighted
 from hdreg_sim.settings import NonNegative, Several, Share
 
@@ -79,7 +79,7 @@ class Penalised(Weighted):
     def numbers_per_path(self, setup: Setup) -> int:
         given = self.given(*self.point_settings)
         points = len(getattr(self, given[0])) if given else self.points
-        return points * self.branches * (setup.p + 4)
+        return points * self.branches * setup.numbers_a_point
 
     @property
     def second(self) -> str:

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import LAM, Grid
@@ -15,7 +16,6 @@ from hdreg_sim.fitting.rules import Rule, check_residual_df, loo
 from hdreg_sim.fitting.search import Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Eigenvalues, Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.penalised import Penalised, given_penalties
 from hdreg_sim.settings import Positive, Several
 

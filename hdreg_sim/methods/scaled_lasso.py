@@ -54,7 +54,7 @@ class ScaledLasso(Weighted):
         return idle
 
     def numbers_per_path(self, setup: Setup) -> int:
-        return (1 if self.fixed else len(self.lam0 or range(self.points))) * (setup.p + 4)
+        return (1 if self.fixed else len(self.lam0 or range(self.points))) * setup.numbers_a_point
 
     def grid(self, block: Block) -> Grid:
         full = self.full(block)

@@ -33,7 +33,7 @@ class Sized(Method):
         return Grid({K: common(self.sizes(self.inner_setup(block.setup)), len(block))})
 
     def numbers_per_path(self, setup: Setup) -> int:
-        return min(setup.n, setup.p, 100) * (setup.p + 4)
+        return min(setup.n, setup.p, 100) * setup.numbers_a_point
 
     def check_shape(self, setup: Setup) -> None:
         super().check_shape(setup)

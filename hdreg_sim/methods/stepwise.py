@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.grid import Grid, K
@@ -16,7 +17,6 @@ from hdreg_sim.fitting.rules import Rule, aic, bic
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import BACKWARD, BOTH, FORWARD, stepwise_walk
 from hdreg_sim.methods.subsets import BySize, Subsets
 from hdreg_sim.settings import Probability

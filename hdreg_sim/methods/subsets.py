@@ -4,6 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.grid import Grid, K
 from hdreg_sim.fitting.least_squares import refit
@@ -11,7 +12,6 @@ from hdreg_sim.fitting.path import LinearPath
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.branch_and_bound import branch_and_bound
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.kernels.stepwise import FORWARD, subsets_by_size
 from hdreg_sim.kernels.swaps import swap_search
 from hdreg_sim.methods.method import Keeping

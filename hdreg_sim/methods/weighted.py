@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.fitting.reshaping import Reshaped
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.fitting.splits import Split
 from hdreg_sim.fitting.training import Training
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.methods.method import Keeping
 from hdreg_sim.settings import as_list, parse
 

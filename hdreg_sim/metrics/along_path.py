@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Trail, path_metric
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.draws import Chunk, Draws, Times, WithError
 
 PAIRED = 1024  # replicates whose pairs estimate tr(V^2)

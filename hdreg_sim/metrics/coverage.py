@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import LOWER, P_VALUE, SE, TARGET, TEST_P_VALUE, UPPER
 from hdreg_sim.fitting.record import Field
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, Quantity, WithError, root
 from hdreg_sim.metrics.metric import Measure, metric

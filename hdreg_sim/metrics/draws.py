@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.record import Field
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.memo import Memo
 
 Times = Callable[[Array], Array]  # rows d -> d M, for a quadratic form M

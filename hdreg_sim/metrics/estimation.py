@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, NOISE_TERMS, Chunk, Draws, WithError, root
 from hdreg_sim.metrics.metric import LOWER_IS_BETTER, Measure, metric

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import SELECTED
 from hdreg_sim.fitting.record import Axis, Field
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, WithError
 from hdreg_sim.settings import summary_of
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import IN_SAMPLE_LOSS, LOSS, SIGMA2, SIGNAL
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import bias_variance
 from hdreg_sim.metrics.draws import ALL, Chunk, Draws, Times
 from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Measure, mean_metric, metric

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import SELECTED
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import Chunk, Draws
 from hdreg_sim.metrics.metric import HIGHER_IS_BETTER, LOWER_IS_BETTER, Measure, mean_metric, metric
 

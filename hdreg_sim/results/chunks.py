@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import CENTRE, COEF, DF, RSS, SIGMA, SIGMA2, SIGNAL, TRUE_COEF
 from hdreg_sim.fitting.implied import NO_DF, complete, with_contrasts
 from hdreg_sim.fitting.record import STATUS_NAMES, Axis, Field, Record, Status
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import KEPT_BYTES, Chunk
 from hdreg_sim.results import migration
 from hdreg_sim.results.plan import Entry

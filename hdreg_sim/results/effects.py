@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.metrics.draws import ALL
 from hdreg_sim.results.factors import Factor, factors_of

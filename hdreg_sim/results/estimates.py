@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import AT, CENTRE, COEF, LOWER, P_VALUE, SE, SE_DF, TRUE_COEF, UPPER
 from hdreg_sim.fitting.implied import with_contrasts
 from hdreg_sim.fitting.record import STATUS_NAMES, Axis, Field, Record
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.results.chunks import StoredFits
 
 IMPLIED = (LOWER, P_VALUE)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError
 from hdreg_sim.estimators.catalogue import all_rules, build_estimator
 from hdreg_sim.fitting.estimator import Procedure
@@ -13,7 +14,6 @@ from hdreg_sim.fitting.implied import with_contrasts
 from hdreg_sim.fitting.record import Record
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.inference.catalogue import PROCEDURES
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.results.plan import Entry, EstimatorEntry
 from hdreg_sim.settings import parse, summary_of
 from hdreg_sim.theory.exact import closed_forms

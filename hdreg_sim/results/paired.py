@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.draws import quantiles_of
 from hdreg_sim.results.rows import ComparisonRow
 

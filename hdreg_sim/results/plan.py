@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.process import Process, ProcessSettings
 from hdreg_sim.errors import InputError
 from hdreg_sim.external.metric import OwnMetric
 from hdreg_sim.files import write_whole
 from hdreg_sim.fitting.record import Axis
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.catalogue import METRICS
 from hdreg_sim.metrics.draws import ACTIVE, ALL, INACTIVE, NOISE_TERMS
 from hdreg_sim.metrics.metric import Metric

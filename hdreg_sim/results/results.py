@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.errors import InputError, unknown
 from hdreg_sim.fitting.record import Axis, Field
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import Chunk
 from hdreg_sim.results import csv_files, estimates, migration
 from hdreg_sim.results.chunks import StoredFits

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import AT, EDGE
 from hdreg_sim.fitting.grid import LAM
 from hdreg_sim.fitting.record import Averaged, Field
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics import estimation, prediction, recorded
 from hdreg_sim.metrics.catalogue import declared, with_brought
 from hdreg_sim.metrics.draws import ALL, Draws

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.fields import SELECTED
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import Draws
 from hdreg_sim.metrics.metric import Trail
 from hdreg_sim.results.plan import Entry

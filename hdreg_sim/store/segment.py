@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.record import STATUS_NAMES, Averaged, Axis, Field, Record, Status
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.store import format_1
 
 FORMAT = 2

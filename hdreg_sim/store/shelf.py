@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.files import write_whole
 from hdreg_sim.fitting.record import Record, Status, stack
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.store import segment
 from hdreg_sim.store.segment import Segment
 

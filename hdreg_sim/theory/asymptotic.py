@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.process import Process
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import ALL
 from hdreg_sim.theory.exact import Exact, relative_to_noise
 from hdreg_sim.theory.lasso_limit import lasso_limit

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.process import Process
 from hdreg_sim.fitting.block import Block
 from hdreg_sim.fitting.estimator import Estimator
 from hdreg_sim.fitting.implied import with_contrasts
 from hdreg_sim.fitting.least_squares import smoother
 from hdreg_sim.fitting.setup import Setup
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.metrics.draws import ACTIVE, ALL, INACTIVE, NOISE_TERMS
 
 Exact = dict[str, dict[str, float]]  # by metric, then by term

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.theory.population import Limit, Population, is_steady
 
 MOST_SIZES = 200  # more different slopes are put in so many classes of equal count

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdreg_sim.array_type import Array
 from hdreg_sim.dgp.design import Design
 from hdreg_sim.dgp.process import Process
-from hdreg_sim.kernels.compiler import Array
 from hdreg_sim.streams import Streams
 
 MOST_CORRELATED = 2000  # columns; their eigenvectors take about a second

@@ -6,7 +6,7 @@ noise has variance (risk + sigma^2) / m and kappa - lam / m = kappa tr(S (S + ka
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.theory.population import Limit, Population
 
 SINGULAR = 1e-12  # an eigenvalue below this share of the largest is rounding

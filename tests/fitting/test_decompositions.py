@@ -36,8 +36,8 @@ def test_each_item_gets_its_own_eigenvalues_whatever_its_company(m):
 def test_mended_eigenvalues_have_the_digits_of_an_svd(rows, p, least):
     singular = np.geomspace(1, least, rows)
     Z = with_singular_values(singular, p)
-    (d,), (U,) = eigen((Z @ Z.T)[None], plainly=False)
-    d, U, axes = mended(Z, np.linalg.norm(Z, axis=0), d, U, plainly=False)
+    (d,), (U,) = eigen((Z @ Z.T)[None], keeps_bits=False)
+    d, U, axes = mended(Z, np.linalg.norm(Z, axis=0), d, U, keeps_bits=False)
     assert np.allclose(np.sqrt(d), singular, rtol=1e-9, atol=1e-15)
     V = axes / np.sqrt(d)
     assert np.allclose(V.T @ V, np.eye(rows), rtol=0, atol=1e-8 + 1e-15 / least)

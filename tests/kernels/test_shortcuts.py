@@ -10,10 +10,10 @@ from hdreg_sim.kernels.reduction import NO_FOLD
 from hdreg_sim.methods.following import follow
 
 
-def reduced(X, y, plainly=False):
+def reduced(X, y, keeps_bits=False):
     return reduce(
         X[None], y[None], np.zeros((1, len(X)), np.int64), np.array([NO_FOLD]),
-        standardize=False, intercept=True, plainly=plainly,
+        standardize=False, intercept=True, keeps_bits=keeps_bits,
     )  # fmt: skip
 
 
@@ -21,13 +21,13 @@ def net(sets, weights, l1, l2):
     slopes, finished = np.zeros((1, sets.p, l1.shape[1])), np.empty(1, bool)
     elastic_net(
         sets.Z, sets.z, sets.gram, sets.xy, sets.length, weights, l1, l2, slopes, finished,
-        sets.plainly,
+        sets.keeps_bits,
     )  # fmt: skip
     assert finished[0]
     return slopes[0]
 
 
-def problem(seed, plainly=False):
+def problem(seed, keeps_bits=False):
     """Columns of unequal lengths, some of them copies, constant, or useful only in a pair."""
     rng = np.random.default_rng(seed)
     n = int(rng.integers(5, 45))
@@ -37,7 +37,7 @@ def problem(seed, plainly=False):
     y = X[:, :5].sum(1) + 20 * (X[:, 9] - X[:, 8]) + rng.choice([0, 1, 10]) * rng.normal(size=n)
     X *= np.exp(rng.choice([0, 1]) * rng.normal(size=p))
     X[:, 7], X[:, 11] = X[:, 3], 1.0
-    sets = reduced(X, y, plainly)
+    sets = reduced(X, y, keeps_bits)
     shares = np.geomspace(0.99, rng.choice([1e-2, 1e-5]), rng.choice([2, 7, 60]))
     return sets, 2 * np.abs(sets.xy).max() * shares[None]
 
@@ -83,6 +83,6 @@ def test_a_factor_that_is_kept_over_several_penalties_costs_no_digits(shape, spr
 @pytest.mark.parametrize("kind", [LAR, STAGEWISE, POSITIVE])
 def test_their_relatives_fit_as_with_every_column_watched(kind):
     for seed in range(60):
-        (sets, lam), (plain, _) = problem(seed), problem(seed, plainly=True)
+        (sets, lam), (plain, _) = problem(seed), problem(seed, keeps_bits=True)
         found, expected = (sets.Z[0] @ follow(own, kind, lam).slopes[0] for own in (sets, plain))
         assert np.allclose(found, expected, rtol=0, atol=1e-8 * np.abs(sets.z).max()), seed

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.mlab import GaussianKDE
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.draws import Chunk
 from hdreg_sim.report.figures.drawing import (
     DASHES,

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.report.grouping import Row
 from hdreg_sim.report.text import OPEN, as_plain_text, for_matplotlib
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hdreg_sim.kernels.compiler import Array
+from hdreg_sim.array_type import Array
 from hdreg_sim.metrics.catalogue import declared
 from hdreg_sim.report.figures import scales
 from hdreg_sim.report.figures.abscissa import Abscissa, abscissa

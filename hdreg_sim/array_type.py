@@ -1,0 +1,7 @@
+"""The annotation of every numpy array. Docstrings give the shapes."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

@@ -15,6 +15,8 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from hdreg_sim.errors import RunError
@@ -38,25 +40,43 @@ def seconds_compiling() -> float:
     return _clock.seconds
 
 
-class _Compiling(event.Listener):
-    """Announces a kernel, and spares its helpers most optimisation: they get it with the kernel."""
+class _Announcer(event.Listener):
+    """Says when a kernel is compiled, and not just loaded."""
 
     def __init__(self, dispatcher: Any, name: str) -> None:
         self.dispatcher = dispatcher
         self.name = name
-        self.levels: list[Any] = []
 
     def on_start(self, happened: Any) -> None:
-        self.levels.append(numba.config.OPT)
-        dispatcher = happened.data["dispatcher"]
-        if dispatcher is self.dispatcher:
+        if happened.data["dispatcher"] is self.dispatcher:
             with suppress(OSError):  # a closed pipe is no reason not to compile
                 print(f"Compiling {self.name} (first use only) ...", file=sys.stderr)
-        elif dispatcher.py_func.__module__.startswith(__package__):
-            numba.config.OPT = type(numba.config.OPT)(1)
 
     def on_end(self, happened: Any) -> None:
-        numba.config.OPT = self.levels.pop()
+        pass
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper is optimised and turned into machine code only as a part of each kernel.
+
+    numba would also do both for the helper alone, and again for each helper that calls it.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_specific(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # it keeps this copy for the callers
+        for function in self.get_defined_functions():
+            function.linkage = "available_externally"  # LLVM emits no code for these
+        super()._finalize_specific()
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__name__)
+        return super().compile_extra(function)
 
 
 def _one_line(error: Exception) -> str:
@@ -65,7 +85,7 @@ def _one_line(error: Exception) -> str:
     return ": ".join([type(error).__name__, *telling[:1]])
 
 
-def _jit(function: Callable[..., Any], **options: bool) -> Any:
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
     """It is compiled even under NUMBA_DISABLE_JIT, since Python has no pointers or lanes."""
     with global_compiler_lock, numba_setting("DISABLE_JIT", False):
         return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
@@ -85,7 +105,7 @@ def kernel(function: Function) -> Function:
                 cache.turn() as locked,  # other workers wait here, then find the result
                 global_compiler_lock,
                 numba_setting("DISABLE_JIT", False),
-                event.install_listener("numba:compile", _Compiling(dispatcher, name)),
+                event.install_listener("numba:compile", _Announcer(dispatcher, name)),
             ):
                 dispatcher._cache = cache if locked else NullCache()
                 return load_or_compile(signature)
@@ -100,21 +120,28 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def _for_kernels(function: Function, inline: bool) -> Function:
-    # `register_jitable` would compile it again for each kind of caller.
-    return cast(Function, _jit(function, _nrt=False, forceinline=inline, no_cpython_wrapper=True))
+def _for_kernels(function: Function, **options: bool) -> Function:
+    """It is compiled once: not again for each kind of caller, or for each constant it is given."""
+    dispatcher = _jit(function, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **options)
+    template_for = dispatcher.get_call_template
+
+    def without_constants(arguments: Any, keywords: Any) -> Any:
+        return template_for(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    dispatcher.get_call_template = without_constants
+    return cast(Function, dispatcher)
 
 
 def allocator(function: Function) -> Function:
     """Called by kernels only, to make their arrays."""
-    return cast(Function, _jit(function, no_cpython_wrapper=True))
+    return _for_kernels(function)
 
 
 def helper(function: Function) -> Function:
     """Called by kernels only. It cannot allocate, and so pays for no reference counts."""
-    return _for_kernels(function, inline=False)
+    return _for_kernels(function, _nrt=False)
 
 
 def stage(function: Function) -> Function:
     """A helper that names one part of a long loop. It is inlined, so that calling it is free."""
-    return _for_kernels(function, inline=True)
+    return _for_kernels(function, _nrt=False, forceinline=True)

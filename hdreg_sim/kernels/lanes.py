@@ -87,7 +87,7 @@ def at(_: Any, array: Any, index: Any) -> Any:
             offset = builder.mul(offset, length)
         return builder.gep(view.data, [offset])
 
-    if array.dtype in _OF and (is_pointer or array.layout == "C"):
+    if is_pointer or array.layout == "C":
         return types.CPointer(array.dtype)(array, types.intp), build
     return None
 

@@ -157,7 +157,7 @@ def _aim(
         clear(gradient, p)
         add_products_with(gradient, 1.0, watch, Z, net.residual)
         if is_partial(watch):
-            listed_dots(target, watch.copies, active, k, net.residual, rows)
+            listed_dots(target, watch.copies, at(active, 0), k, net.residual, rows)
         for i in range(k):
             pull = target[i] if is_partial(watch) else gradient[active[i]]
             target[i] = (pull - t * net.sign[active[i]]) / ridge

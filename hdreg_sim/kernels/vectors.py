@@ -81,7 +81,7 @@ def row_dots(out: Pointer, M: Pointer, stride: int, rows: int, x: Pointer, n: in
 
 
 @helper
-def listed_dots(out: Pointer, M: Array, listed: Array, rows: int, x: Pointer, n: int) -> None:
+def listed_dots(out: Pointer, M: Array, listed: Pointer, rows: int, x: Pointer, n: int) -> None:
     """As `row_dots`, where out[i] goes with the row listed[i]."""
     in_fours = 0 if n < SHORT else rows // 4 * 4
     for i in range(0, in_fours, 4):

@@ -38,10 +38,11 @@ LEVEL, REACH, MARGIN = range(3)  # the largest |x'r0| / w and |x| / w left out, 
 
 class Watch(NamedTuple):
     keeps_bits: bool
-    listed: Array  # (p,): the watched columns, rising
-    tally: Array  # COUNT, WORK and COPIED
-    is_active: Array  # (p,)
-    is_copied: Array  # (p,)
+    p: int
+    listed: Pointer  # the watched columns, rising
+    tally: Pointer  # COUNT, WORK and COPIED
+    is_active: Pointer
+    is_copied: Pointer
     copies: Array  # (p or 0, rows): the columns that have been watched, each as a row
     limits: Pointer  # LEVEL, REACH and MARGIN
     anchor: Pointer  # r0
@@ -53,13 +54,15 @@ class Watch(NamedTuple):
 
 @allocator
 def new_watch(rows: int, p: int, has_gram: bool, keeps_bits: bool) -> Watch:
-    memory = workspace(5, max(rows, p, 3))
+    memory = workspace(9, max(rows, p, 3))
+    whole_numbers = memory.view(np.int64)
     return Watch(
         keeps_bits=keeps_bits,
-        listed=np.empty(p, np.int64),
-        tally=np.empty(3, np.int64),
-        is_active=np.empty(p, np.int64),
-        is_copied=np.empty(p, np.int64),
+        p=p,
+        listed=at(whole_numbers, 5),
+        tally=at(whole_numbers, 6),
+        is_active=at(whole_numbers, 7),
+        is_copied=at(whole_numbers, 8),
         copies=workspace(0 if has_gram else p, rows),
         limits=at(memory, 0),
         anchor=at(memory, 1),
@@ -90,13 +93,13 @@ def column(watch: Watch, Z: Array, j: int) -> Pointer:
 @stage
 def _is_crowded(watch: Watch) -> bool:
     """Whether a pass over all columns costs less than the watched ones do."""
-    return watch.keeps_bits or DEARER * watch.tally[COUNT] > len(watch.listed)
+    return watch.keeps_bits or DEARER * watch.tally[COUNT] > watch.p
 
 
 @helper
 def _choose(watch: Watch, Z: Array, weight: Pointer, t: float) -> None:
     count, least = 0, NEAR * t - watch.limits[MARGIN]
-    for j in range(len(watch.listed)):
+    for j in range(watch.p):
         watch.listed[count] = j  # writing first spares a branch that cannot be predicted
         count += (abs(watch.at_anchor[j]) >= least * weight[j]) & (watch.is_active[j] == 0)
     watch.tally[COUNT], watch.tally[WORK], watch.tally[COPIED] = count, 0, 0
@@ -170,7 +173,7 @@ def products_with_active(
         for i in range(k + 1):
             out[i] = G[j, active[i]]
     else:
-        listed_dots(out, watch.copies, active, k + 1, column(watch, Z, j), len(Z))
+        listed_dots(out, watch.copies, at(active, 0), k + 1, column(watch, Z, j), len(Z))
 
 
 @helper

@@ -20,10 +20,33 @@ from hdreg_sim.kernels.vectors import add_rows, set_scaled
 
 ALIASED = 1e-12  # cross-products cannot resolve a smaller squared share of a column's length
 MARGIN = 1e-14  # a smaller share of the total sum of squares is no improvement
+TIED = 1e-15  # two gains within this share of each other differ only by rounding
 OVERHEAD = 16  # the work of a node besides its factorisation, in operations for each entry of S
 # Columns of `nodes` (depths, 4): c, the next child, the largest size that may still improve, and
 # the column that the present child has fixed.
 COUNT, NEXT, LARGEST, FIXED = range(4)
+
+
+@stage
+def _least_useful(order: Array, first: int, c: int, squares: Pointer, products: Pointer) -> int:
+    """The place, from `first` on, of an aliased candidate, or else of the one that gains least."""
+    place, least, runner_up = first, math.inf, math.inf
+    for other in range(first, c):
+        j = order[other]
+        if squares[j] <= ALIASED:
+            return other
+        gain = products[j] ** 2 / squares[j]
+        # These are written as choices of values, since a branch could not be predicted.
+        place = other if gain < least else place
+        runner_up = min(runner_up, max(gain, least))
+        least = min(least, gain)
+    if runner_up < (1 + TIED) * least:  # fitted truths depend on just how a tie is broken
+        place = first
+        for other in range(first, c):
+            j, rival = order[other], order[place]
+            if products[j] ** 2 * squares[rival] < products[rival] ** 2 * squares[j]:
+                place = other
+    return place
 
 
 @helper
@@ -41,16 +64,7 @@ def _order(S: Array, c: int, order: Array, bound: Array, L: Array, sums: Array) 
     rss = S[c, c]
     rank = 0
     for i in range(c):
-        place = i
-        top, bottom = 1.0, 0.0  # the least gain, as a fraction, to save dividing
-        for other in range(i, c):
-            j = order[other]
-            if squares[j] <= ALIASED:
-                place = other
-                break
-            if products[j] ** 2 * bottom < top * squares[j]:
-                place = other
-                top, bottom = products[j] ** 2, squares[j]
+        place = _least_useful(order, i, c, squares, products)
         j = order[place]
         order[place], order[i] = order[i], j
         if squares[j] > ALIASED:

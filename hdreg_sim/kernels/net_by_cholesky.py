@@ -186,11 +186,12 @@ def _is_accurate(
     growth = 0.0
     for i in range(rows if dual else k):
         growth += (net.S[i, i] + ridge) * net.U[i, i] ** 2
-    if dual:  # l2 b is what is left of x'r - t s
-        growth *= 1.0 + t / (ridge * typical)
     if not (growth < MOST_GROWTH and typical < np.inf):
         return False
-    if k < p and slack > TOLERANCE * min(t, ridge * typical):
+    left = ridge * typical  # in the dual form, l2 b is what is left of x'r - t s
+    if dual and not growth * (left + t) < MOST_GROWTH * left:
+        return False
+    if k < p and slack > TOLERANCE * min(t, left):
         for place in range(net.watch.tally[COUNT]):
             j = net.watch.listed[place]  # the slack may have kept out a slope of up to slack / l2
             if abs(net.gradient[j]) > t * net.weight[j] - slack:

@@ -88,9 +88,9 @@ def subtract(model: Model, g: int, move: Pointer, r: Pointer) -> None:
 
 
 @helper
-def pull(model: Model, g: int) -> float:
+def pull(model: Model, g: int, r: Pointer) -> float:
     """|X_g'r|. A group stays at zero while this is at most t weight_g."""
-    correlate(model, g, model.residual, model.scratch)
+    correlate(model, g, r, model.scratch)
     return math.sqrt(inner(model.scratch, model.scratch, model.rank[g]))
 
 

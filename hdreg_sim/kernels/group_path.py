@@ -1,7 +1,8 @@
 """The group lasso on a grid.
 
 Each point starts from an extrapolation of the last few. It is solved on the groups that are likely
-to be active, by Newton's method or by block descent, and then all other groups are checked.
+to be active, by Newton's method or by block descent, and then all other groups are checked: most
+by a bound alone.
 """
 
 import math
@@ -24,7 +25,14 @@ from hdreg_sim.kernels.group_model import (
 )
 from hdreg_sim.kernels.group_newton import NONE, System, newton
 from hdreg_sim.kernels.lanes import at
-from hdreg_sim.kernels.vectors import add_scaled, clear, dot, set_scaled, workspace
+from hdreg_sim.kernels.vectors import (
+    add_scaled,
+    clear,
+    dot,
+    nearest_multiple,
+    set_scaled,
+    workspace,
+)
 
 STAGE = 0.7  # t falls by at most this factor at once, so that the guess stays good
 NODES = 8  # the most solutions that a guess is extrapolated from
@@ -34,6 +42,7 @@ DRIFT = 1e-12  # the rounding that the residual may gather, as a share of |z|
 MOST_SWEEPS = 20_000
 LARGEST_SYSTEM = 6000  # coordinates; its two matrices then take 0.6 GB
 ROUNDS = 100  # of admitting groups at one point; more would mean that rounding has made a cycle
+MEMBER, DROPPED = 0.0, np.inf  # as bounds, they keep a group from entering twice, and let it back
 
 
 class Trail(NamedTuple):
@@ -41,7 +50,8 @@ class Trail(NamedTuple):
 
     nodes: Array  # (NODES,): the last values of t, the latest first
     differences: Array  # (NODES, p): theta's divided differences at the first 1, 2, ... nodes
-    pulls: Array  # (groups,): |X_g'r| at the last point, for the groups that are zero
+    anchor: Array  # (rows,): the last solution's residual, r0
+    bounds: Array  # (groups,): at least |X_g'r0|; or MEMBER, or DROPPED by the guess
 
 
 @helper
@@ -80,7 +90,7 @@ def _guess(model: Model, trail: Trail, known: int, m: int, t: float) -> int:
         stays = inner(own, guess, model.rank[g]) > 0
         for i in range(model.rank[g]):
             own[i] = guess[i] if stays else 0.0
-        trail.pulls[g] = 0.0 if stays else np.inf
+        trail.bounds[g] = MEMBER if stays else DROPPED
     return prune(model, m)
 
 
@@ -104,23 +114,32 @@ def _mend_residual(model: Model, m: int, z: Array) -> bool:
 
 
 @helper
-def _measure(model: Model, trail: Trail, m: int) -> None:
-    """The pull on every group but the members, whose entries are zero."""
+def _move_anchor(model: Model, trail: Trail, m: int) -> None:
+    """Carry the bounds over to the present residual r = a r0 + e.
+
+    |X_g'r| is at most |a| |X_g'r0| + |e|, and at most |r|.
+    """
+    anchor, r, rows = at(trail.anchor, 0), model.residual, model.rows
+    a, distance = nearest_multiple(anchor, r, model.scratch, rows)
+    length = math.sqrt(dot(r, r, rows))
     for g in range(len(model.rank)):
-        trail.pulls[g] = 1.0
+        is_bounded = MEMBER < trail.bounds[g] < DROPPED
+        bound = abs(a) * trail.bounds[g] + distance if is_bounded else length
+        trail.bounds[g] = bound + 4 * ROUNDING * length
     for place in range(m):
-        trail.pulls[model.members[place]] = 0.0
-    for g in range(len(model.rank)):
-        if trail.pulls[g]:
-            trail.pulls[g] = pull(model, g)
+        trail.bounds[model.members[place]] = MEMBER
+    set_scaled(anchor, 1.0, r, rows)
 
 
 @helper
 def _admit(model: Model, trail: Trail, m: int, t: float) -> int:
-    """Make members of the groups whose pull is beyond their penalty. Returns the new m."""
+    """Make members of the groups whose pull at the anchor is beyond their penalty. Returns m."""
     slack = 4 * ROUNDING * math.sqrt(dot(model.residual, model.residual, model.rows))
     for g in range(len(model.rank)):
-        if trail.pulls[g] > t * model.weight[g] + slack:
+        penalty = t * model.weight[g] + slack
+        if penalty < trail.bounds[g] < DROPPED:
+            trail.bounds[g] = pull(model, g, at(trail.anchor, 0))
+        if trail.bounds[g] > penalty:
             model.members[m] = g
             m += 1
     return m
@@ -163,7 +182,7 @@ def _solve(
             m, solved = newton(model, system, m, t)
         if not solved:
             break
-        _measure(model, trail, m)
+        _move_anchor(model, trail, m)
         settled = m
         m = _admit(model, trail, m, t)
         if m == settled:
@@ -202,7 +221,9 @@ def _trace(
     system.held[0] = NONE
     m, t = 0, 0.5 * top
     _reset_residual(model, m, z)
-    _measure(model, trail, m)
+    clear(at(trail.bounds, 0), len(trail.bounds))
+    clear(at(trail.anchor, 0), model.rows)
+    _move_anchor(model, trail, m)
     known = _remember(model, trail, 0, t)
     solved = easy = True
     for point in range(len(lam)):
@@ -260,7 +281,7 @@ def group_lasso(
         shares=np.empty(MEMORY),
         mix=np.empty(p),
     )
-    trail = Trail(np.zeros(NODES), np.zeros((NODES, p)), np.empty(groups))
+    trail = Trail(np.zeros(NODES), np.zeros((NODES, p)), np.empty(rows), np.empty(groups))
     members, memory = np.empty(groups, np.int64), np.empty((3, max(p, rows)))
     for b in range(items):
         model = Model(

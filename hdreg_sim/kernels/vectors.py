@@ -130,6 +130,16 @@ def clear(y: Pointer, n: int) -> None:
         y[j] = 0.0
 
 
+@helper
+def nearest_multiple(x: Pointer, y: Pointer, work: Pointer, n: int) -> tuple[float, float]:
+    """The a that makes |y - a x| least, and that distance."""
+    squares = dot(x, x, n)
+    a = dot(y, x, n) / squares if squares > 0 else 0.0
+    set_scaled(work, 1.0, y, n)
+    add_scaled(work, -a, x, n)
+    return a, math.sqrt(dot(work, work, n))
+
+
 @stage
 def add_rows(y: Pointer, a: float, w: Pointer, M: Pointer, stride: int, rows: int, n: int) -> None:
     """y += a M'w, for the first n columns of M."""

@@ -8,7 +8,6 @@ since. When it fails, there is another pass.
 `keeps_bits` watches every column, and sums in the order that fitted truths depend on.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +18,9 @@ from hdreg_sim.kernels.lanes import Pointer, at
 from hdreg_sim.kernels.vectors import (
     add_listed_rows,
     add_rows,
-    add_scaled,
     clear,
-    dot,
     listed_dots,
+    nearest_multiple,
     set_scaled,
     workspace,
 )
@@ -132,11 +130,7 @@ def is_due(watch: Watch, Z: Array, r: Pointer, t: float) -> bool:
     A pass is due, too, once the watched columns have cost as much as several: it may find fewer.
     """
     rows, p = Z.shape
-    squares = dot(watch.anchor, watch.anchor, rows)
-    a = dot(r, watch.anchor, rows) / squares if squares > 0 else 0.0
-    set_scaled(watch.work, 1.0, r, rows)
-    add_scaled(watch.work, -a, watch.anchor, rows)
-    distance = math.sqrt(dot(watch.work, watch.work, rows))
+    a, distance = nearest_multiple(watch.anchor, r, watch.work, rows)
     most = abs(a) * watch.limits[LEVEL] + distance * watch.limits[REACH] + watch.limits[MARGIN]
     is_safe = most <= t or watch.limits[LEVEL] == 0
     return not is_safe or watch.tally[WORK] > 4 * p

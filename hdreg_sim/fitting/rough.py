@@ -21,6 +21,7 @@ from hdreg_sim.kernels.rough_net import rough_net
 # Descent that falls behind that pace, as it does on nearly collinear columns, is given up.
 STEPS_AN_ENTRY = 12.0
 STEP_OVERHEAD = 300  # a step costs as much as if it had so many more rows
+MOST_CANDIDATES = 0.8  # a share of the columns, beyond which leaving out the others does not pay
 
 Trace = Callable[[Split, Grid, Array], LinearPath]  # the last marks the split's columns
 Penalties = Callable[[Grid], tuple[Array, Array]]  # l1 and l2 at each point
@@ -70,11 +71,14 @@ class RoughSample:
     def _candidates(self, place: int, folds: range | None = None) -> Array:
         """The columns that rough fits up to this place of a branch came near to using."""
         entry = (self.entry[folds.start : folds.stop] if folds else self.entry).min(0)
-        return entry <= max(min(place + 1, self.grid.width - 1), entry.min())
+        near = entry <= max(min(place + 1, self.grid.width - 1), entry.min())
+        return near if near.mean() < MOST_CANDIDATES else np.ones(len(near), bool)
 
     def _on(self, candidates: Array) -> Block:
         """Its columns have no names, which only reshaping would need."""
         whole = self.block
+        if candidates.all():
+            return whole  # whose cross-products the folds can share
         setup = replace(whole.setup, names=("",) * int(candidates.sum()), terms={}, needs=())
         return replace(whole, X=whole.X.compress(candidates, axis=2), setup=setup)
 

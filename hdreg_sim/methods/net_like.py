@@ -21,9 +21,12 @@ from hdreg_sim.fitting.single_precision import pack
 from hdreg_sim.fitting.splits import Folds, Split, splits
 from hdreg_sim.methods.penalised import Penalised
 
-SLOW_FROM = 15_000_000  # of min(n, p)^2 p; below it, exact fits cost no more than rough ones
 FEWEST_POINTS = 50  # descent needs short steps
-MOST_ROWS_PER_COLUMN = 8  # it works on the rows, and exact fits on their reduction
+# Where rough fits begin to pay, as measured. They work on the rows, and exact fits on their
+# reduction. With p <= n the grid is twice as deep, and descent is slowest at its end.
+WIDE_FROM = 25_000_000  # of n^2 p
+TALL_FROM = 400  # of p^2 / n
+MOST_ROWS_PER_COLUMN = 2
 
 
 class NetLike(Penalised):
@@ -35,16 +38,18 @@ class NetLike(Penalised):
         raise NotImplementedError
 
     def exact_is_slow(self, setup: Setup) -> bool:
-        return min(setup.n, setup.p) ** 2 * setup.p >= SLOW_FROM
+        n, p = setup.n, setup.p
+        if p > n:
+            return n**2 * p >= WIDE_FROM
+        return p**2 / n >= TALL_FROM and n <= MOST_ROWS_PER_COLUMN * p
 
     def goes_roughly(self, setup: Setup) -> bool:
         is_automatic = not self.given(*self.point_settings) and self.points >= FEWEST_POINTS
         has_folds = self.rule.folds is not None
-        is_tall = setup.n > MOST_ROWS_PER_COLUMN * setup.p
         return (
             is_automatic
             and has_folds
-            and not (self.foreign or is_tall or setup.seeds_samples)
+            and not (self.foreign or setup.seeds_samples)
             and self.exact_is_slow(setup)
             and self.is_net(setup)
         )

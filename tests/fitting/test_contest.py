@@ -125,7 +125,7 @@ def test_a_column_that_the_rough_fits_missed_is_found(monkeypatch):
 
 @pytest.fixture
 def all_are_large(monkeypatch):
-    monkeypatch.setattr(net_like, "SLOW_FROM", 0)
+    monkeypatch.setattr(net_like.NetLike, "exact_is_slow", lambda *_: True)
 
 
 def test_a_descent_that_is_slow_gives_way_to_exact_fits(monkeypatch, all_are_large):

@@ -63,7 +63,7 @@ def threads(monkeypatch):
 
     monkeypatch.setattr(splits.Split, "training", watched)
     monkeypatch.setattr(splits, "BATCH_BYTES", 1)
-    monkeypatch.setattr(net_like, "SLOW_FROM", 0)
+    monkeypatch.setattr(net_like.NetLike, "exact_is_slow", lambda *_: True)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
     return seen
 

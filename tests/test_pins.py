@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hdreg_sim.dgp import process
@@ -42,6 +43,7 @@ def generate(rng, n):
     return rows(rng, n, 2), some(rng, n), [1, 2]
 """
 REAL = {"design": {"kind": "data", "file": "prostate"}}
+WIDE = {"design": {"kind": "data", "file": "wide.csv", "response": "y"}}
 # What the defaults leave out.
 ESTIMATORS = {
     "best_subset": {"max_size": 3},
@@ -65,9 +67,18 @@ PROCESSES = {
 }
 
 
+def wide_table():
+    """30 rows of counts, whose last 60 columns mirror the first 60."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(30, 60)) + rng.integers(3, size=(30, 1))
+    y = X[:, :6] @ [3, -3, 2, -2, 1, -1] + rng.integers(3, size=30)
+    return pd.DataFrame(np.hstack([X, 7 - X])).add_prefix("v").assign(y=y).to_csv(index=False)
+
+
 def scenario_of(study):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pinned.py").write_text(PLUG_INS)
+        Path(folder, "wide.csv").write_text(wide_table())
         return load_study({**study, "folder": folder}).scenarios[0]
 
 
@@ -118,6 +129,13 @@ def cases():
                 {**REAL, "beta": {"kind": "fitted", "estimator": name}},
             )
             for name in ("lasso", "elastic_net")
+        },
+        **{
+            f"wide truth fitted by {name}": (
+                of_process,
+                {**WIDE, "beta": {"kind": "fitted", "estimator": name}},
+            )
+            for name in ("lasso", "elastic_net", "pls", "swap")
         },
         "tuned plug-in": (
             of_estimator,

@@ -60,7 +60,7 @@ def _by_svd(Z: Array, length: Array) -> tuple[Array, Array, Array]:
 def mended(
     Z: Array, length: Array, d: Array, U: Array, keeps_bits: bool
 ) -> tuple[Array, Array, Array]:
-    """One item's d and U, as accurate as its SVD would give them, and the axes Z'U.
+    """One item's d and U, with about ten digits in even the least d, and the axes Z'U.
 
     Only the directions of the small eigenvalues need that SVD. Rounding has mixed a little of the
     sound ones into them, which is taken out first.

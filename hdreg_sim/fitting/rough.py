@@ -107,7 +107,7 @@ class RoughSample:
     def _solved(self, split: Split, grid: Grid, candidates: Array) -> tuple[LinearPath, Array]:
         """On the candidates, and on more of them until no other column could enter."""
         while True:
-            split = replace(split, block=self._on(candidates))
+            split = replace(split, block=self._on(candidates), kept=False)
             path = self.trace(split, grid, candidates)
             if candidates.all():
                 return path, candidates

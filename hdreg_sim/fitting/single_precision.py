@@ -12,6 +12,7 @@ from hdreg_sim.kernels import packed
 from hdreg_sim.kernels.lanes import aligned_zeros
 
 WIDEST_FACTOR = 1e12  # the square of a larger one, times the data's, would overflow a single
+FEWEST_FOLDS = 3  # in a batch; fewer would share too little of its work
 
 
 def singles(*shape: int) -> Array:
@@ -54,7 +55,7 @@ def _folds_a_batch(count: int, n: int, p: int) -> int:
 
     Those passes are a small part of the work unless the design is wide.
     """
-    is_split = 5 < count <= packed.FOLDS and p <= 2 * n
+    is_split = 2 * FEWEST_FOLDS <= count <= packed.FOLDS and p <= 2 * n
     return math.ceil(count / 2) if is_split else packed.FOLDS
 
 

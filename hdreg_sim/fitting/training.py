@@ -99,7 +99,7 @@ class Training(Memo):
 
     @property
     def gram(self) -> Array:
-        """Z'Z, or an empty array when working with Z itself is cheaper."""
+        """Z'Z, with rows padded to whole lanes; or empty, when working with Z itself is cheaper."""
 
         def compute() -> Array:
             side = self.p if self.p <= 2 * self.Z.shape[1] else 0

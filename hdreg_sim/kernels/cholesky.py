@@ -30,7 +30,7 @@ from hdreg_sim.kernels.vectors import (
 )
 
 # Of `solve_near`. Its changes must fall fast to end so soon, so the error is well below the last.
-MOST_REPEATS, LAST_CHANGE = 8, 2e-10
+MOST_REPEATS, LAST_CHANGE = 7, 2e-10
 
 
 @stage
@@ -179,14 +179,16 @@ def solve_near(U: Pointer, stride: int, k: int, b: Pointer, guess: Pointer, exce
     backward(U, stride, k, b)
     set_scaled(change, -1.0, guess, k)
     add_scaled(change, 1.0, b, k)
-    for _ in range(MOST_REPEATS):
-        if dot(change, change, k) <= LAST_CHANGE**2 * dot(b, b, k):
-            return True
+    repeats = 0
+    while not dot(change, change, k) <= LAST_CHANGE**2 * dot(b, b, k):
+        if repeats == MOST_REPEATS:
+            return False
         set_scaled(change, excess, change, k)
         forward(U, stride, k, change)
         backward(U, stride, k, change)
         add_scaled(b, 1.0, change, k)
-    return False
+        repeats += 1
+    return True
 
 
 @helper

@@ -34,7 +34,7 @@ SPARE = 16  # slots beyond the rank, for slopes that are pinned at knots
 
 class Problem(NamedTuple):
     z: Array  # (rows,)
-    G: Array  # (p, p), or empty for a wide design
+    G: Array  # (p, p or more), or empty for a wide design
     xy: Array  # (p,)
     length: Array  # (p,)
     weight: Array  # (p,)
@@ -357,7 +357,7 @@ def concave_path(
 ) -> tuple[Array, Array]:  # fmt: skip
     """Slopes (items, p, points) at the falling penalties `lam`, and whether each path was finished.
 
-    Z is (items, rows, p), G (items, p, p) or empty, `weight` (items, p), and `pieces`
+    Z is (items, rows, p), G as `Training.gram`, `weight` (items, p), and `pieces`
     (items, pieces, 3).
     """
     coef = np.zeros((len(Z), Z.shape[2], lam.shape[1]))

@@ -17,7 +17,7 @@ def elastic_net(
 ) -> None:  # fmt: skip
     """Slopes at each (l1, l2), l1 falling, into the zeroed `coef`. Points at l1 = 0 stay zero.
 
-    Z is (items, rows, p), z (items, rows), G (items, p, p) or empty, xy, the columns'
+    Z is (items, rows, p), z (items, rows), G as `Training.gram`, xy, the columns'
     `length` and the weights w of l1 (items, p), l1 and l2 (items, points), and coef
     (items, p, points). A path is not `finished` if rounding leaves any of its points in doubt. The
     slower method is compiled only when needed. `keeps_bits` forgoes the shortcuts that would move

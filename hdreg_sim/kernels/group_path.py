@@ -117,7 +117,7 @@ def _mend_residual(model: Model, m: int, z: Array) -> bool:
 def _move_anchor(model: Model, trail: Trail, m: int) -> None:
     """Carry the bounds over to the present residual r = a r0 + e.
 
-    |X_g'r| is at most |a| |X_g'r0| + |e|, and at most |r|.
+    |X_g'r| is at most |a| |X_g'r0| + |e|. Where r0 gave no bound, |r| is one.
     """
     anchor, r, rows = at(trail.anchor, 0), model.residual, model.rows
     a, distance = nearest_multiple(anchor, r, model.scratch, rows)

@@ -184,7 +184,7 @@ def _next_crossing(walk: Walk, k: int, step: float) -> tuple[float, int]:
 
 @stage
 def _watches_others(walk: Walk, watch: Watch, Z: Array, C: float, step: float) -> bool:
-    """Watch any column that catches up within this step. True if the watched ones have changed.
+    """Watch any column that catches up within this step. True if that took a pass over Z.
 
     |x'r| - C is convex along the step, so it is enough to look at its end.
     """
@@ -273,13 +273,15 @@ def _follow(
         clear(walk.decay, p)
         add_gram_times(walk.decay, 1.0, watch, Z, G, walk.active, k, walk.direction)
 
-        for attempt in range(2):
+        safe = -1.0  # no column that is not watched catches up within a step of this length
+        while True:
             step, entering, sign = C, NONE, 0.0
             if k < rank or k == 0:
                 step, entering, sign = _next_entry(walk, watch, k, C, kind == POSITIVE)
             step, crossing = _next_crossing(walk, k, step)
-            if attempt > 0 or not (is_partial(watch) and _watches_others(walk, watch, Z, C, step)):
+            if not (is_partial(watch) and step > safe and _watches_others(walk, watch, Z, C, step)):
                 break
+            safe = step
         if C - step <= negligible:
             step = C
             entering = crossing = NONE
@@ -328,12 +330,13 @@ def homotopy(
 ) -> None:  # fmt: skip
     """Slopes at the falling penalties `lam`, into the zeroed `coef` (items, p, points).
 
-    Z is (items, rows, p), G (items, p, p) or empty, xy (items, p) and lam (items, points). Unless
+    Z is (items, rows, p), G as `Training.gram`, xy (items, p) and lam (items, points). Unless
     they are empty, `refit` (like coef) gets least squares on each support, and `knots`
     (items, room, 3) gets a row (penalty, active columns before it, |b|_1) for each knot. Unless
     `ratios` (like lam) is empty, the points are where C^2 / RSS has fallen to those, and their
     penalties are written to `lam`. Unless it is empty, `entries` (items, room, 2) gets each column
-    and its penalty as it first enters, and the path ends when that is full.
+    and its penalty as it first enters, and the path ends when that is full. For `keeps_bits`, see
+    `Setup.seeds_samples`.
     """
     items, rows, p = Z.shape
     places = min(rows, p) + 1

@@ -42,7 +42,7 @@ MOST_RIDGE = 1e6  # at a stage, l2 keeps its ratio to t, up to this multiple of 
 SLACK = 1e-13  # the rounding error that x'r is allowed, as a share of the largest |x'y|
 MOST_GROWTH = 1e7  # rounding errors may grow by this much, which leaves about nine digits
 FEWEST_KEPT = 40  # columns; a smaller factor costs no more than a few solutions with it
-MOST_EXCESS = 1.5e-5  # times k: see `_bears`
+MOST_EXCESS = 1.5e-5  # for each column; see `_bears`. It was measured, and decides only the speed
 TOLERANCE = 1e-8  # the share of t, or of a slope, that the slack may cost
 
 
@@ -119,10 +119,12 @@ def _bears(net: Net, k: int, excess: float) -> bool:
     """Whether `solve_near` should cost less than a new factor, where U's l2 has this excess.
 
     Its errors fall by excess over the least eigenvalue. In a random design, that eigenvalue is in
-    proportion to the least pivot's square over its diagonal entry.
+    proportion to the least pivot's square over its diagonal entry. A new factor costs as much as
+    k / 6 solutions, so a larger one is worth more repeats.
     """
     for i in range(k - 1, -1, -1):
-        if abs(excess) * net.S[i, i] * net.U[i, i] ** 4 > MOST_EXCESS * k:
+        over_pivot = net.U[i, i] ** 2
+        if abs(excess) * net.S[i, i] * over_pivot**2 > MOST_EXCESS * k:
             return False
     return True
 
@@ -250,7 +252,7 @@ def _trace(
                 k, dual, stale = admit(net, k, dual, stale, t, slack, factored, Z, G)
             if signs_hold and k == before:
                 break
-            while True:
+            for _ in range(2):  # with the factor at hand, and failing that with a new one
                 if stale:
                     size = rows if dual else k
                     start = 0 if keeps_bits or dual else net.valid[0]
@@ -260,6 +262,8 @@ def _trace(
                 if _aim(net, k, dual, t, ridge, factored - ridge, Z, z, G, xy):
                     break
                 stale, net.valid[0] = True, 0
+            else:
+                return point
         else:
             return point
 

@@ -44,7 +44,7 @@ class Net(NamedTuple):
     # By place, or by row:
     target: Pointer  # the solution for the present set and signs
     signed_sum: Pointer  # X_A s
-    residual: Pointer  # kept only while some columns are not watched
+    residual: Pointer  # kept in the dual form, and while some columns are not watched
     scratch: Pointer
     memory: Array  # behind the pointers
 

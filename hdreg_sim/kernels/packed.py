@@ -102,9 +102,11 @@ def dot(x: Pointer, y: Pointer, rows: int) -> float:
 
 @helper
 def products(columns: Array, residuals: Array, by_row: Array, out: Array) -> None:
-    """out (p, FOLDS) = columns residuals'. `by_row` (rows, FOLDS) is scratch."""
+    """out (p, FOLDS) = columns residuals', a lane a fold. `by_row` (rows, FOLDS) is scratch."""
     p, rows = columns.shape
-    if len(residuals) * (rows // FOLDS + 10) < rows // 2:  # most lanes would be idle
+    # Measured costs for a column: a dot for each fold, against one pass with a fold in each lane.
+    as_dots, as_lanes = len(residuals) * (rows // FOLDS + 10), rows // 2
+    if as_dots < as_lanes:
         for j in range(p):
             for f in range(len(residuals)):
                 out[j, f] = dot(at(columns, j), at(residuals, f), rows)
@@ -147,7 +149,7 @@ def mark_at_bound(
     `residuals` is (points, folds, rows), each of length 1 or 0, and `bounds` (points, folds).
     """
     p, rows = columns.shape
-    by_row, found = np.zeros((rows, FOLDS), np.float32), np.empty((p, FOLDS), np.float32)
+    by_row, found = np.zeros((rows, FOLDS), np.float32), np.zeros((p, FOLDS), np.float32)
     bound = np.zeros(FOLDS, np.float32)
     error = np.float32(ROUNDING * (rows + 8) * math.sqrt(rows))
     for point in range(len(residuals)):

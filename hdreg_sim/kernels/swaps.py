@@ -15,7 +15,7 @@ from hdreg_sim.kernels.subset_model import (
     residual,
     survey,
 )
-from hdreg_sim.kernels.vectors import clear, dot, workspace
+from hdreg_sim.kernels.vectors import add_rows, clear, dot, workspace
 
 NONE = -1
 MARGIN = 1e-12  # a smaller share of the total sum of squares is no improvement
@@ -26,7 +26,7 @@ LEAST_NEW = 1e-14  # the squared share of an entering column's length that must 
 def _freed(model: Model, k: int, first: int, parts: Array, directions: Pointer) -> None:
     """[Z z] along the direction that dropping a column frees, for four places from `first`.
 
-    They share one pass over W. `parts` is (4, p + 1 or more), and `directions` (k, 4) is scratch.
+    They share one pass over W. `parts` (4, p + 1) is a `workspace`; `directions` (k, 4) is scratch.
     """
     W, V, order = model[0], model[1], model[2]
     width = W.shape[1]
@@ -52,7 +52,20 @@ def _freed(model: Model, k: int, first: int, parts: Array, directions: Pointer) 
 
 
 @stage
-def _best_exchange(model: Model, k: int, size: int, margin: float, sums: Array) -> tuple[int, int]:
+def _freed_alone(model: Model, k: int, place: int, part: Pointer, direction: Pointer) -> None:
+    """The same for one place, rounded as fitted truths need: that can decide between two copies."""
+    W, V, order = model[0], model[1], model[2]
+    width, n = W.shape[1], k - place
+    for i in range(n):
+        direction[i] = V[place + i, order[place]]
+    clear(part, width)
+    add_rows(part, dot(direction, direction, n) ** -0.5, direction, at(W, place), width, n, width)
+
+
+@stage
+def _best_exchange(
+    model: Model, k: int, size: int, margin: float, keeps_bits: bool, sums: Array
+) -> tuple[int, int]:
     """The columns to drop and to add, or NONE. Below `size` columns, none need be dropped.
 
     `sums` (10, more than rows and p) is scratch: four parts, two sums and four directions.
@@ -68,6 +81,8 @@ def _best_exchange(model: Model, k: int, size: int, margin: float, sums: Array) 
         part = at(sums, max(place, 0) % 4)
         if place == NONE:
             clear(part, p + 1)
+        elif keeps_bits:
+            _freed_alone(model, k, place, part, at(sums, 6))
         elif place % 4 == 0:
             _freed(model, k, place, sums, at(sums, 6))
         along, promising = part[p], 0
@@ -87,10 +102,10 @@ def _best_exchange(model: Model, k: int, size: int, margin: float, sums: Array) 
 
 
 @stage
-def _descend(model: Model, k: int, size: int, margin: float, sums: Array) -> int:
+def _descend(model: Model, k: int, size: int, margin: float, keeps_bits: bool, sums: Array) -> int:
     """Make the best exchange while it lowers the RSS. Returns the new k."""
     while True:
-        leaving, entering = _best_exchange(model, k, size, margin, sums)
+        leaving, entering = _best_exchange(model, k, size, margin, keeps_bits, sums)
         if entering == NONE:
             return k
         before = residual(model, k)
@@ -102,7 +117,7 @@ def _descend(model: Model, k: int, size: int, margin: float, sums: Array) -> int
 
 
 @kernel
-def swap_search(Z: Array, z: Array, length: Array, support: Array) -> None:
+def swap_search(Z: Array, z: Array, length: Array, keeps_bits: bool, support: Array) -> None:
     """Update each `support` (items, sizes, p) in place. A size never does worse than the last.
 
     Z is (items, rows, p), z (items, rows) and `length` (items, p).
@@ -119,7 +134,7 @@ def swap_search(Z: Array, z: Array, length: Array, support: Array) -> None:
         for size in range(support.shape[1]):
             for source in (size, size - 1):  # failing that, grow the last size's answer
                 k = become(model, k, support[b, source])
-                k = _descend(model, k, size, margin, sums)
+                k = _descend(model, k, size, margin, keeps_bits, sums)
                 if residual(model, k) <= last_rss + margin:
                     break
             last_rss = residual(model, k)

@@ -26,12 +26,15 @@ from hdreg_sim.kernels.vectors import (
 )
 
 NEAR = 0.75  # a pass leaves out the columns below this share of their bound
-ROUNDING = 1e-9  # a share of the first bound, well above the rounding of x'r
+NEAR_BOUND = 1e-9  # a share of the largest |x'y|, well above the rounding of x'r
 # A column's product costs about this many times more on its own than in a pass over all.
 DEARER = 2
+PASSES = 4  # once the watched columns have cost as much as these, a pass may find fewer of them
+SPREADING = 8  # rows of G; it costs about as much to spread the active slopes over the columns
 # The columns watched; since the last pass, their products, and whether they have been copied.
 COUNT, WORK, COPIED = range(3)
-LEVEL, REACH, MARGIN = range(3)  # the largest |x'r0| / w and |x| / w left out, and the rounding
+# The |x'r0| / w below which columns are left out (0 if none is), the largest |x| / w, and rounding.
+LEVEL, REACH, MARGIN = range(3)
 
 
 class Watch(NamedTuple):
@@ -95,7 +98,7 @@ def _is_crowded(watch: Watch) -> bool:
 
 
 @helper
-def _choose(watch: Watch, Z: Array, weight: Pointer, t: float) -> None:
+def _choose(watch: Watch, weight: Pointer, t: float) -> None:
     count, least = 0, NEAR * t - watch.limits[MARGIN]
     for j in range(watch.p):
         watch.listed[count] = j  # writing first spares a branch that cannot be predicted
@@ -115,25 +118,22 @@ def begin(
         watch.is_active[j] = watch.is_copied[j] = 0
     watch.tally[COUNT] = p
     if is_partial(watch):
-        watch.limits[MARGIN], watch.limits[REACH] = ROUNDING * t, 0.0
+        watch.limits[MARGIN], watch.limits[REACH] = NEAR_BOUND * t, 0.0
         for j in range(p):
             watch.limits[REACH] = max(watch.limits[REACH], length[j] / weight[j])
         set_scaled(watch.anchor, 1.0, z, rows)
         set_scaled(watch.at_anchor, 1.0, xy, p)
-        _choose(watch, Z, weight, t)
+        _choose(watch, weight, t)
 
 
 @helper
 def is_due(watch: Watch, Z: Array, r: Pointer, t: float) -> bool:
-    """Whether a column that was left out could have |x'r| >= t w.
-
-    A pass is due, too, once the watched columns have cost as much as several: it may find fewer.
-    """
+    """Whether a column that was left out could have |x'r| >= t w, or a pass could pay."""
     rows, p = Z.shape
     a, distance = nearest_multiple(watch.anchor, r, watch.work, rows)
     most = abs(a) * watch.limits[LEVEL] + distance * watch.limits[REACH] + watch.limits[MARGIN]
     is_safe = most <= t or watch.limits[LEVEL] == 0
-    return not is_safe or watch.tally[WORK] > 4 * p
+    return not is_safe or watch.tally[WORK] > PASSES * p
 
 
 @helper
@@ -143,7 +143,7 @@ def look_again(watch: Watch, Z: Array, r: Pointer, weight: Pointer, t: float) ->
     set_scaled(watch.anchor, 1.0, r, rows)
     clear(watch.at_anchor, p)
     add_rows(watch.at_anchor, 1.0, r, at(Z, 0), p, rows, p)
-    _choose(watch, Z, weight, t)
+    _choose(watch, weight, t)
 
 
 @helper
@@ -197,9 +197,10 @@ def add_products_with(out: Pointer, a: float, watch: Watch, Z: Array, v: Pointer
     if _is_crowded(watch):
         add_rows(out, a, v, at(Z, 0), p, rows, p)
     else:
-        for i in range(watch.tally[COUNT] if watch.tally[COPIED] == 0 else 0):
-            column(watch, Z, watch.listed[i])
-        watch.tally[COPIED] = 1
+        if not watch.tally[COPIED]:
+            for i in range(watch.tally[COUNT]):
+                column(watch, Z, watch.listed[i])
+            watch.tally[COPIED] = 1
         _add_dots(out, a, watch, watch.copies, v, rows)
 
 
@@ -214,7 +215,7 @@ def add_gram_times(
         clear(image, rows)
         add_listed_rows(image, 1.0, w, at(watch.copies, 0), watch.copies.shape[1], active, k, rows)
         add_products_with(out, a, watch, Z, image)
-    elif watch.keeps_bits or k < watch.tally[COUNT] + 8:
+    elif watch.keeps_bits or k < watch.tally[COUNT] + SPREADING:
         add_listed_rows(out, a, w, at(G, 0), G.shape[1], active, k, p)
     else:  # the inactive rows of G are the fewer
         clear(image, p)

@@ -88,8 +88,9 @@ class PLS(OnComponents):
 
     def fold_errors(self, split: Split, grid: Grid) -> tuple[Array, Array | None]:
         """PLS does not change when Z is rotated, so it can work on the singular values alone."""
-        n, p = split.block.setup.n, split.block.setup.p
-        if self.reshapes or p < WIDE * n or n > ROWS_A_COMPONENT * grid[K].max():
+        setup = split.block.setup
+        pays = setup.p >= WIDE * setup.n and setup.n <= ROWS_A_COMPONENT * grid[K].max()
+        if self.reshapes or setup.seeds_samples or not pays:
             return super().fold_errors(split, grid)
         training = split.training(self.standardize, self.intercept)
         spectrum = training.held_out_spectrum

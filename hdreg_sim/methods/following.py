@@ -8,10 +8,10 @@ import numpy as np
 from hdreg_sim.array_type import Array
 from hdreg_sim.fitting.training import Training
 from hdreg_sim.kernels.homotopy import LASSO, homotopy
+from hdreg_sim.kernels.watch import NEAR_BOUND
 
 MANY_ENTRIES = 100_000  # of a reduced design; from here on, even a few passes over it are slow
 FIRST_COLUMNS = 64
-NEAR_BOUND = 1e-9  # a share of the largest |x'y|, well above the rounding of x'r
 
 
 class Followed(NamedTuple):

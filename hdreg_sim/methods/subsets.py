@@ -134,6 +134,6 @@ class Swap(Subsets):
     def by_size(self, training: Training, most: int, setup: Setup) -> BySize:
         start = self.greedy(training, most, setup, FORWARD)
         support = _supports(start)
-        swap_search(training.Z, training.z, training.length, support)
+        swap_search(training.Z, training.z, training.length, training.keeps_bits, support)
         slopes, _, df = refit(training, support)
         return BySize(slopes, df, start.reached)

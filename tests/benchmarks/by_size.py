@@ -97,7 +97,7 @@ def ratio(name, X, y):
 
 
 def load_code(name):
-    for shape in ((40, 25), (500, 50), (60, 2000), (300, 300)):
+    for shape in ((40, 25), (500, 50), (60, 2000), (450, 450)):
         for case in (CASES[0], CASES[3]):
             with suppress(hd.InputError), warnings.catch_warnings(action="ignore"):
                 hd.fit(*sample(*shape, *case), **settings_of(name))

@@ -108,3 +108,17 @@ def test_cores_change_no_byte_where_the_descent_is_split(folds, threads, monkeyp
     assert np.array_equal(one.estimate.search.settled.value, several.estimate.search.settled.value)
     assert np.array_equal(one.coef, several.coef)
     assert one.estimate.index == one.path.score.argmin()
+
+
+@pytest.mark.parametrize("method", ["lasso", "elastic_net"])
+def test_a_nearly_square_fit_with_a_dense_truth_is_that_of_exact_folds(method, monkeypatch):
+    """Nearly all columns are candidates, so the folds share the whole design."""
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(480, 440))
+    y = X @ rng.normal(size=440) + 5 * rng.normal(size=480)
+    quick = hd.fit(X, y, method)
+    monkeypatch.setattr(net_like.NetLike, "exact_is_slow", lambda *_: False)
+    exact = hd.fit(X, y, method)
+    assert quick.estimate.search.settled and not exact.estimate.search.settled
+    assert quick.tuning == exact.tuning and np.count_nonzero(exact.coef) > 350
+    assert np.allclose(quick.coef, exact.coef, rtol=0, atol=1e-8)

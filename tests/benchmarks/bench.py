@@ -177,7 +177,10 @@ def plugins():
         "full <- function(X, y, level, folds)\n"
         "  list(coef = b, intercept = 0, se = b, se_df = 39, steps = 3)\n"
     )
-    languages = {"Python": "nothing.", **({"R": "nothing.R::"} if RSCRIPT else {})}
+    languages = {"Python": "nothing."}
+    if RSCRIPT:
+        languages["R"] = "nothing.R::"
+        os.environ["PATH"] = f"{Path(RSCRIPT).parent}{os.pathsep}{os.environ['PATH']}"
     study = {"dgp": sparse(50, 10), "backend": "sequential"}
     rows = (
         (language, *(1000 * alone(study, {"_target_": start + f}, 1.0) for f in ("slopes", "full")))

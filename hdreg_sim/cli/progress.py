@@ -9,6 +9,7 @@ from typing import Any
 
 FIRST_LINE = 3.0  # seconds; with start-up, the first sign of life comes within five
 LOG_EVERY = 10.0
+BURST = 0.25  # results this soon after the first, as a share of the wait for it, came with it
 
 
 class Watcher:
@@ -17,23 +18,29 @@ class Watcher:
     def __init__(self, stage: str) -> None:
         self.begun = time.monotonic()
         self.stage, self.share = stage, 0.0
-        self.first: tuple[float, float] | None = None  # the time and share of the first result
-        self.latest = self.begun
+        self.latest = self.stage_begun = self.begun
+        self.first_result: float | None = None  # its time
+        self.baseline = (self.begun, 0.0)  # the time and share from which the pace is taken
 
     def progress(self, stage: str, share: float) -> None:
+        now = time.monotonic()
         if stage != self.stage or share < self.share:
-            self.first = None
-        self.stage, self.share, self.latest = stage, share, time.monotonic()
-        if share and not self.first:
-            self.first = (self.latest, share)
+            self.first_result, self.stage_begun = None, now
+        if share and self.first_result is None:
+            self.first_result = now
+        # The workers' first results come in a burst, which tells nothing of the pace.
+        first = now if self.first_result is None else self.first_result
+        if now - first <= BURST * (first - self.stage_begun):
+            self.baseline = (now, share)
+        self.stage, self.share, self.latest = stage, share, now
 
     def times(self) -> str:
-        """The pace is taken from the first result on, so that compiling does not count."""
+        """The pace is taken from the first results on, so that compiling does not count."""
         gone = f"{duration(time.monotonic() - self.begun)} gone"
-        first, share = self.first, self.share
-        if not first or share <= first[1]:
+        (then, share_then), share = self.baseline, self.share
+        if share <= share_then:
             return gone
-        left = (self.latest - first[0]) * (1 - share) / (share - first[1])
+        left = (self.latest - then) * (1 - share) / (share - share_then)
         return f"{gone}, about {duration(left)} left"
 
 

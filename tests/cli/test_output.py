@@ -45,12 +45,23 @@ def test_a_long_fit_shows_a_sign_of_life():
     assert process.returncode == 0
 
 
-def test_the_time_left_leaves_out_the_wait_for_the_first_result(monkeypatch):
+@pytest.mark.parametrize(
+    ("results", "said"),
+    [
+        ([(20, 0.1), (30, 0.2)], "30 s gone, about 80 s left"),
+        ([(2, 0.1), (2.01, 0.2)], "2 s gone"),
+        ([(2, 0.1), (2.01, 0.2), (4, 0.3), (4.01, 0.4)], "4 s gone, about 6 s left"),
+        ([(30, 0.125), (33, 0.25), (60, 0.375), (63, 0.5)], "63 s gone, about 60 s left"),
+        ([(1, 0.5), (2, 1.0), (2, 0.0), (4, 0.1), (4.01, 0.2)], "4 s gone"),
+    ],
+    ids=["compiling", "one burst", "two bursts", "slow fits", "a second round"],
+)
+def test_the_time_left_leaves_out_the_wait_for_the_first_results(monkeypatch, results, said):
     from hdreg_sim.cli import progress
 
     clock = [0.0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
     watcher = progress.Watcher("Fitting")
-    for clock[0], share in ((20.0, 0.1), (21.0, 0.2)):
+    for clock[0], share in results:
         watcher.progress("Fitting", share)
-    assert watcher.times() == "21 s gone, about 8 s left"
+    assert watcher.times() == said

@@ -117,6 +117,19 @@ def load_until(_: Any, pointer: Any, index: Any, stop: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, pointer: Any, index: Any) -> Any:
+    """A hint that this address will be read soon. It may lie outside the array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(arguments[0], [arguments[1]])
+        for_reading, nearest_cache, as_data = _INT32(0), _INT32(3), _INT32(1)
+        name = "llvm.prefetch.p0"
+        _call(builder, name, ir.VoidType(), address, for_reading, nearest_cache, as_data)
+
+    return types.void(pointer, types.intp), build
+
+
+@intrinsic
 def store(_: Any, lanes: Any, pointer: Any, index: Any) -> Any:
     kind = _OF[pointer.dtype]
 

@@ -14,6 +14,7 @@ from hdreg_sim.kernels.lanes import (
     fma,
     load,
     load_until,
+    prefetch,
     splat,
     store,
     store_until,
@@ -167,7 +168,14 @@ def add_listed_rows(
         last = min(first + 16, rows)
         for j in range(0, n, 32):
             s0 = s1 = s2 = s3 = splat(0.0)
-            for i in range(first, last):
+            is_whole = not HAS_AVX512 and j + 32 <= n  # a mask would then be slow
+            for i in range(first, last if is_whole else first):
+                row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
+                s0, s1 = fma(weight, load(row, j), s0), fma(weight, load(row, j + 8), s1)
+                s2, s3 = fma(weight, load(row, j + 16), s2), fma(weight, load(row, j + 24), s3)
+                for ahead in range(32, 64, 8):
+                    prefetch(row, j + ahead)
+            for i in range(first, first if is_whole else last):
                 row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
                 s0 = fma(weight, load_until(row, j, n), s0)
                 s1 = fma(weight, load_until(row, j + 8, n), s1)

@@ -193,7 +193,7 @@ def _curve(fit: Fit) -> tuple[Any, Array]:
         "score": path.score,
         "se": np.nan if path.score_se is None else path.score_se,
         "chosen": np.arange(len(at)) == estimate.index[0],
-        "one_se": np.arange(len(at)) == fit.scores.simplest_near_best(width)[0],
+        "one_se": np.arange(len(at)) == fit.scores.simplest_near_best(fit.scores.best(), width)[0],
     })  # fmt: skip
     curve["one_se"] &= path.score_se is not None
     return curve.iloc[points], points

@@ -19,7 +19,7 @@ from hdreg_sim.fitting.search import Scores, Search
 from hdreg_sim.fitting.setup import Setup
 from hdreg_sim.settings import Count, Probability, Several, Versioned, summary_of
 
-VERSION = 2  # of what all fits share: the folds, the reduction, the rules and the losses
+VERSION = 3  # of what all fits share: the folds, the reduction, the rules and the losses
 Predictor = Callable[[Array], Array]  # from rows of X (m, p) to predictions (m,)
 
 

@@ -12,6 +12,10 @@ from hdreg_sim.fitting.grid import Grid, pick
 from hdreg_sim.fitting.path import Path
 from hdreg_sim.fitting.splits import Folds, Split, splits
 
+# Scores within this share of each other differ by rounding alone. Such ties are common where
+# several penalties give the same fit, as in MCP.
+TIE = 1e-12
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -40,16 +44,23 @@ class Scores:
         sums = None if self.fold_sums is None else self.fold_sums[:, :, start:stop]
         return Scores(self.value[:, start:stop], sums, self.fold_sizes, self.finished)
 
+    def best(self, tie: float = TIE) -> Array:
+        """(samples,): the first point, and so the simplest, that ties with the least score."""
+        lowest = self.value.argmin(1)
+        least = pick(self.value, lowest)
+        is_tied = self.value <= least * (1 + np.sign(least) * tie)
+        return np.where(np.isnan(least[:, 0]), lowest, is_tied.argmax(1))
+
     def near_best(self) -> Array:
         """(samples, points): whether each is within one standard error, if any, of the least."""
         best = self.value.argmin(1)
         se = self.se(best)
         return self.value <= pick(self.value, best) + (0.0 if se is None else se)
 
-    def simplest_near_best(self, width: int) -> Array:
+    def simplest_near_best(self, best: Array, width: int) -> Array:
         """The one-standard-error rule, along the best point's branch of `width` points."""
         branch = np.arange(self.value.shape[1]) // width
-        same_branch = branch == branch[self.value.argmin(1)][:, None]
+        same_branch = branch == branch[best][:, None]
         return (self.near_best() & same_branch).argmax(1)
 
 

@@ -206,9 +206,9 @@ class Tuned(Estimator):
         scores, index = None, np.zeros(len(search.block), int)
         if rule.score and grid.points > 1:
             scores = rule.score(search, self.tuning)
-            index = scores.value.argmin(1)
+            index = scores.best(tie=0.0) if search.block.setup.seeds_samples else scores.best()
             if rule.within_one_se:
-                index = scores.simplest_near_best(grid.width)
+                index = scores.simplest_near_best(index, grid.width)
         chosen = grid.at(index)
         record = self._record(search.path, chosen, index, scores)
         if grid.width > 1:

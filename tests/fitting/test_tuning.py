@@ -6,6 +6,7 @@ from support import INPUTS, ORACLES, SPARSE, close, fitting_methods, overall, sa
 
 import hdreg_sim as hd
 from hdreg_sim.fitting.rules import RULES
+from hdreg_sim.fitting.search import Scores
 
 METHODS = fitting_methods()
 X, y = sample(40, 8)
@@ -227,3 +228,28 @@ def test_only_an_edge_that_cuts_the_search_short_is_warned_of():
     assert not any(warns(noise, method) for method in ("lasso", "ridge"))
     assert not any(warns(y, method, tune="naive") for method in ("lasso", "ridge"))
     assert warns(y, "ridge", lam=[1e3, 1e4]) and warns(noise, "ridge", lam=[1, 2])
+
+
+@pytest.mark.parametrize("rule", ["cv", "loo", "holdout", "bic", "gcv"])
+@pytest.mark.parametrize("method", ["mcp", "scad"])
+def test_rounding_does_not_choose_within_a_flat_stretch(method, rule):
+    """Over a range of penalties, these methods all give least squares on the same columns."""
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        X = rng.normal(size=(30, 5))
+        y = X[:, :2] @ [4, 4] + rng.normal(size=30)
+        lam = hd.fit(X, y, method, tune=rule).tuning["lam"]
+        reordered = hd.fit(X[:, ::-1], y, method, tune=rule).tuning["lam"]
+        rescaled = hd.fit(X, 3 * y, method, tune=rule).tuning["lam"] / 3
+        close([reordered, rescaled], [lam, lam])
+
+
+def test_the_first_of_tied_scores_is_best():
+    rows = {
+        (2, 1 + 1e-15, 1, 3): 1,
+        (2, 1 + 1e-9, 1, 3): 2,
+        (2, -1, -1 - 1e-15, 3): 1,
+        (2, 1e-300, 0, 0): 2,
+        (np.inf, np.inf, np.inf, np.inf): 0,
+    }
+    assert Scores(np.array(list(rows))).best().tolist() == list(rows.values())

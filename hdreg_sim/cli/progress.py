@@ -1,5 +1,6 @@
 """Progress on stderr: a bar with the time left in a terminal, occasional lines in a log."""
 
+import math
 import sys
 import threading
 import time
@@ -9,7 +10,7 @@ from typing import Any
 
 FIRST_LINE = 3.0  # seconds; with start-up, the first sign of life comes within five
 LOG_EVERY = 10.0
-BURST = 0.25  # results this soon after the first, as a share of the wait for it, came with it
+BURST = 0.25  # the first results' burst lasts this share of the wait for them
 
 
 class Watcher:
@@ -19,18 +20,17 @@ class Watcher:
         self.begun = time.monotonic()
         self.stage, self.share = stage, 0.0
         self.latest = self.stage_begun = self.begun
-        self.first_result: float | None = None  # its time
+        self.burst_ends = math.inf  # until there is a result
         self.baseline = (self.begun, 0.0)  # the time and share from which the pace is taken
 
     def progress(self, stage: str, share: float) -> None:
         now = time.monotonic()
         if stage != self.stage or share < self.share:
-            self.first_result, self.stage_begun = None, now
-        if share and self.first_result is None:
-            self.first_result = now
+            self.stage_begun, self.burst_ends = now, math.inf
         # The workers' first results come in a burst, which tells nothing of the pace.
-        first = now if self.first_result is None else self.first_result
-        if now - first <= BURST * (first - self.stage_begun):
+        if share and self.burst_ends == math.inf:
+            self.burst_ends = now + BURST * (now - self.stage_begun)
+        if now <= self.burst_ends:
             self.baseline = (now, share)
         self.stage, self.share, self.latest = stage, share, now
 

@@ -48,7 +48,8 @@ class Scores:
         """(samples,): the first point, and so the simplest, that ties with the least score."""
         lowest = self.value.argmin(1)
         least = pick(self.value, lowest)
-        is_tied = self.value <= least * (1 + np.sign(least) * tie)
+        bound = least * (1 + np.sign(least) * tie)  # least + tie |least|, also where it is infinite
+        is_tied = self.value <= bound
         return np.where(np.isnan(least[:, 0]), lowest, is_tied.argmax(1))
 
     def near_best(self) -> Array:

@@ -168,19 +168,22 @@ def add_listed_rows(
         last = min(first + 16, rows)
         for j in range(0, n, 32):
             s0 = s1 = s2 = s3 = splat(0.0)
-            is_whole = not HAS_AVX512 and j + 32 <= n  # a mask would then be slow
-            for i in range(first, last if is_whole else first):
-                row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
-                s0, s1 = fma(weight, load(row, j), s0), fma(weight, load(row, j + 8), s1)
-                s2, s3 = fma(weight, load(row, j + 16), s2), fma(weight, load(row, j + 24), s3)
-                for ahead in range(32, 64, 8):
-                    prefetch(row, j + ahead)
-            for i in range(first, first if is_whole else last):
-                row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
-                s0 = fma(weight, load_until(row, j, n), s0)
-                s1 = fma(weight, load_until(row, j + 8, n), s1)
-                s2 = fma(weight, load_until(row, j + 16, n), s2)
-                s3 = fma(weight, load_until(row, j + 24, n), s3)
+            if not HAS_AVX512 and j + 32 <= n:  # a whole strip, where masks would only be slow
+                for i in range(first, last):
+                    row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
+                    s0 = fma(weight, load(row, j), s0)
+                    s1 = fma(weight, load(row, j + 8), s1)
+                    s2 = fma(weight, load(row, j + 16), s2)
+                    s3 = fma(weight, load(row, j + 24), s3)
+                    for ahead in range(32, 64, 8):  # the next strip
+                        prefetch(row, j + ahead)
+            else:
+                for i in range(first, last):
+                    row, weight = at(M, (i if listed is None else listed[i]) * stride), splat(w[i])
+                    s0 = fma(weight, load_until(row, j, n), s0)
+                    s1 = fma(weight, load_until(row, j + 8, n), s1)
+                    s2 = fma(weight, load_until(row, j + 16, n), s2)
+                    s3 = fma(weight, load_until(row, j + 24, n), s3)
             store_until(fma(splat(a), s0, load_until(y, j, n)), y, j, n)
             store_until(fma(splat(a), s1, load_until(y, j + 8, n)), y, j + 8, n)
             store_until(fma(splat(a), s2, load_until(y, j + 16, n)), y, j + 16, n)
